@@ -1,0 +1,1 @@
+"""Polytaste: a recommendation service that serves every one of a user's tastes."""

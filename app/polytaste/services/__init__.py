@@ -1,0 +1,1 @@
+"""Importing, training jobs and serving."""
