@@ -1,1 +1,54 @@
-"""The mathematics."""
+"""The mathematics of Polytaste: arrays in, arrays out.
+
+Names are imported on first use, so that `polytaste_models.names` stays free of NumPy and numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from polytaste_models.config import ModelConfig as ModelConfig
+    from polytaste_models.data import Dataset as Dataset
+    from polytaste_models.data import Item as Item
+    from polytaste_models.errors import ModelError as ModelError
+    from polytaste_models.feedback import Event as Event
+    from polytaste_models.feedback import Feedback as Feedback
+    from polytaste_models.feedback import Preferences as Preferences
+    from polytaste_models.feedback import usual_scale as usual_scale
+    from polytaste_models.names import ALGORITHMS as ALGORITHMS
+    from polytaste_models.names import POOLS as POOLS
+    from polytaste_models.names import RECOMMENDERS as RECOMMENDERS
+    from polytaste_models.pipeline import Pipeline as Pipeline
+    from polytaste_models.query import Profile as Profile
+    from polytaste_models.query import Query as Query
+    from polytaste_models.query import Ranking as Ranking
+    from polytaste_models.rerankers.standalone import diversify as diversify
+    from polytaste_models.rows import Rows as Rows
+    from polytaste_models.runner import Runner as Runner
+    from polytaste_models.storage import load as load
+    from polytaste_models.storage import save as save
+    from polytaste_models.training import train as train
+
+_MODULES = {
+    "config": "ModelConfig",
+    "data": "Dataset Item",
+    "errors": "ModelError",
+    "feedback": "Event Feedback Preferences usual_scale",
+    "names": "ALGORITHMS POOLS RECOMMENDERS",
+    "pipeline": "Pipeline",
+    "query": "Profile Query Ranking",
+    "rerankers.standalone": "diversify",
+    "rows": "Rows",
+    "runner": "Runner",
+    "storage": "load save",
+    "training": "train",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,26 @@
+"""How hot loops are compiled.
+
+Kernels release the GIL and are run on blocks by a `Runner`, instead of using numba's own thread pool:
+that pool is not safe to enter from several threads, and doubles the time to compile.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and keep the result on disk."""
+    return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def inner(function: F) -> F:
+    """Compile a function that only kernels call."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    return cast(F, numba.extending.register_jitable(**options)(function))
