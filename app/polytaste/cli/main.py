@@ -1,0 +1,49 @@
+"""The `polytaste` command. Command modules import their services lazily, so that `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from polytaste.errors import PolytasteError
+
+app = typer.Typer(
+    name="polytaste",
+    no_args_is_help=True,
+    add_completion=False,
+    # A pretty traceback can print local variables, and those hold keys and database passwords.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"polytaste {version('polytaste')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Recommendations that serve every one of a user's tastes."""
+
+
+# Commands, in the order that `--help` lists them.
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        from polytaste_models.errors import ModelError
+
+        if not isinstance(error, PolytasteError | ModelError):
+            raise
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,118 @@
+"""The change log, which servers follow so that no read has to touch SQL."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, Row, insert, select, update
+
+from polytaste.store import bulk, rows
+from polytaste.store.database import Database
+from polytaste.store.tables import changes, events, items, state
+from polytaste_models import Event, Item
+
+CHUNK = 20_000
+
+Kind = Literal["events", "items", "user_erased", "item_deleted", "models"]
+
+
+class StoredEvent(NamedTuple):
+    """An event and whose it is. Its `id` is unique and never used again."""
+
+    id: int
+    user_id: str
+    event: Event
+
+
+class Change(NamedTuple):
+    """One committed write, or a part of a large one.
+
+    `subject` is the id of a deleted item, the `user_digest` of an erased user, or a model's name.
+    `last` is false on every part but the final one: only that part brings a reader up to `position`.
+    """
+
+    position: int
+    kind: Kind
+    subject: str | None = None
+    events: Sequence[StoredEvent] = ()
+    items: Sequence[Item] = ()
+    last: bool = True
+
+
+def user_digest(user_id: str) -> str:
+    """What the log keeps of an erased user: enough to recognise the id, without holding it."""
+    return hashlib.blake2b(user_id.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+
+
+def lock(connection: Connection) -> Row[Any]:
+    """Become the only logged writer until this transaction ends, and return the `state` row."""
+    return connection.execute(select(state).with_for_update()).one()
+
+
+def record(
+    connection: Connection, kind: Kind, subject: str | None = None, ids: range | None = None
+) -> Change:
+    """Log a change in the write transaction that makes it. `ids` are those of its new events."""
+    advance = update(state).values(position=state.c.position + 1).returning(state.c.position)
+    position = connection.execute(advance).scalar_one()
+    span = {} if ids is None else {"events_from": ids.start, "events_to": ids.stop}
+    connection.execute(insert(changes), {"position": position, "kind": kind, "subject": subject, **span})
+    return Change(position, kind, subject)
+
+
+def head(database: Database) -> int:
+    """The position of the newest change; 0 in a new store."""
+    with database.read() as connection:
+        return int(connection.execute(select(state.c.position)).scalar_one())
+
+
+def since(database: Database, position: int) -> Iterator[Change]:
+    """Every change after `position`, in order and without gaps, as of one moment.
+
+    Events that were erased since are left out, and an item appears, whole, only in the last change
+    that wrote it. The iterator holds a connection until it is exhausted or closed.
+    """
+    with database.read() as connection:
+        while True:
+            page = select(changes).where(changes.c.position > position).order_by(changes.c.position)
+            entries = connection.execute(page.limit(CHUNK)).all()
+            reader = _EventReader(connection, max((entry.events_to or 0 for entry in entries), default=0))
+            for position, kind, subject, start, stop in entries:
+                change = Change(position, kind, subject)
+                if kind == "events":
+                    for first in range(start, stop, CHUNK):
+                        end = min(first + CHUNK, stop)
+                        yield change._replace(events=reader.between(first, end), last=end == stop)
+                elif kind == "items":
+                    yield change._replace(items=rows.read_items(connection, items.c.position == position))
+                else:
+                    yield change
+            if len(entries) < CHUNK:
+                return
+
+
+class _EventReader:
+    """Reads ahead, so that a run of single-event changes does not cost a query each."""
+
+    def __init__(self, connection: Connection, end: int) -> None:
+        self._connection = connection
+        self._end = end
+        self._span = range(0)
+        self._held: dict[int, StoredEvent] = {}
+
+    def between(self, start: int, stop: int) -> list[StoredEvent]:
+        if start not in self._span or stop - 1 not in self._span:
+            self._span = range(start, min(start + CHUNK, self._end))
+            query = select(events.c.id, *rows.EVENT_FIELDS).where(rows.within(self._span))
+            self._held = {
+                number: StoredEvent(
+                    number,
+                    user_id,
+                    Event(
+                        item_id, kind, math.nan if value is None else value, math.nan if at is None else at
+                    ),
+                )
+                for number, user_id, item_id, kind, value, at in bulk.fetch(self._connection, query)
+            }
+        return [self._held[number] for number in range(start, stop) if number in self._held]

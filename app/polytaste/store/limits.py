@@ -1,0 +1,24 @@
+"""What the store accepts, over HTTP and from files alike. Lengths are in characters."""
+
+MAX_ID_LENGTH = 256
+MAX_TYPE_LENGTH = 64
+MAX_EVENT_TYPES = 1_000
+MAX_TITLE_LENGTH = 1_000
+MAX_TEXT_LENGTH = 50_000
+MAX_CATEGORY_LENGTH = 256
+MAX_CATEGORIES = 2_000
+MAX_VECTOR_LENGTH = 4_096
+MAX_MAGNITUDE = 1e12
+
+# Unix seconds of the years 1900 and 2200.
+EARLIEST_TIME = -2_208_988_800
+LATEST_TIME = 7_258_118_400
+# A Unix time this large is in thousandths of the unit tried before: milli-, micro-, then nanoseconds.
+FINER_UNIT_FROM = 1e11
+
+# Control characters cannot travel in a URL path. The pattern means the same in Python, Rust and RE2.
+NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f]*$"
+# HTTP clients resolve these as path segments, so no route could reach them.
+UNREACHABLE_IDS = (".", "..")
+# A negative quantity turns any other type but a rating into a return. These only lose the sign.
+UNSIGNED_TYPES = ("dislike", "impression")

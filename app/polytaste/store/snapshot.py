@@ -1,0 +1,58 @@
+"""The whole store, as of one moment, as a `Dataset`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Column, Connection, Row, select
+
+from polytaste.store import bulk, rows
+from polytaste.store.database import Database
+from polytaste.store.tables import events, state
+from polytaste_models import Dataset, Item
+
+_PAGE = 20_000
+
+Page = Sequence[tuple[Any, ...]]
+
+
+def read(database: Database) -> tuple[Dataset, int]:
+    """The data, and the position in the change log that it reflects.
+
+    A deleted item is an empty, hidden record, so that later events cannot revive it.
+    """
+    with database.read() as connection:
+        current = connection.execute(select(state)).one()
+        dataset = assemble(
+            rows.read_items(connection),
+            event_pages(connection, current, rows.EVENT_FIELDS),
+            rows.declared_scale(current),
+        )
+    return dataset, current.position
+
+
+def event_pages(connection: Connection, current: Row[Any], fields: Sequence[Column[Any]]) -> Iterator[Page]:
+    """Every event in order of arrival, a bounded number at a time."""
+    for start in range(1, current.next_event, _PAGE):
+        wanted = rows.within(range(start, start + _PAGE)) & ~rows.staged(current)
+        yield bulk.fetch(connection, select(*fields).where(wanted).order_by(events.c.id))
+
+
+def assemble(known: Sequence[Item], pages: Iterable[Page], scale: tuple[float, float] | None) -> Dataset:
+    """A dataset from pages of (user_id, item_id, type, value, time). Events may name further items."""
+    users, item_index, types = (defaultdict[str, int](count().__next__) for _ in range(3))
+    for item in known:
+        item_index[item.item_id]
+    parts: list[list[Any]] = [[np.empty(0, kind)] for kind in (np.int32,) * 3 + (np.float64,) * 2]
+    for page in pages:
+        for field, index in enumerate((users, item_index, types)):
+            codes = map(index.__getitem__, map(itemgetter(field), page))
+            parts[field].append(np.fromiter(codes, np.int32, len(page)))
+        for field in (3, 4):
+            parts[field].append(np.array(list(map(itemgetter(field), page)), np.float64))
+    columns = [np.concatenate(parts.pop(0)) for _ in range(5)]
+    everything = [*known, *map(Item, list(item_index)[len(known) :])]
+    return Dataset.from_arrays(list(users), everything, list(types), *columns, rating_scale=scale)

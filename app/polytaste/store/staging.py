@@ -1,0 +1,135 @@
+"""Loading any number of events so that they appear all at once, while live writes go on.
+
+An import reserves a range of event ids, which every reader skips, and fills it in short transactions.
+One last transaction writes the items and lifts the reservation. If the process dies first, nothing
+has changed for anyone, and the next import clears the range.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import compress
+from typing import Any
+
+from sqlalchemy import Connection, select, update
+
+from polytaste.errors import Unavailable
+from polytaste.store import bulk, changes, events, items, rows, tables
+from polytaste.store.database import Database
+from polytaste.store.records import ItemRecord
+from polytaste.store.tables import state
+
+CHUNK = 50_000
+
+Columns = Mapping[str, Sequence[Any]]
+"""Equally long lists for `user_id`, `item_id` and `type`, and any of `value`, `time` and `event_id`."""
+
+
+@contextmanager
+def begin(database: Database, most: int, types: Iterable[str]) -> Iterator["Stage"]:
+    """Wait for other imports to end, then make room for up to `most` events of these types."""
+    with database.exclusive("import"):
+        _clear(database)
+        with database.write() as connection:
+            current = changes.lock(connection)
+            events.note_types(connection, current, types)
+            ids = range(current.next_event, current.next_event + most)
+            connection.execute(
+                update(state).values(staged_from=ids.start, staged_to=ids.stop, next_event=ids.stop)
+            )
+        try:
+            yield Stage(database, ids, has_history=current.event_count > 0)
+        finally:
+            with suppress(Unavailable):
+                _clear(database)
+
+
+class Stage:
+    def __init__(self, database: Database, ids: range, *, has_history: bool) -> None:
+        self._database = database
+        self._ids = ids
+        self._has_history = has_history
+        self._user_ids: dict[str, None] = {}
+        self._item_ids: set[str] = set()
+        self._last_user: str | None = None
+        self._unmatched: Counter[tuple[Any, ...]] = Counter()
+        self.added = 0
+
+    def add(self, columns: Columns) -> None:
+        """Stage the rows that are not stored yet. Each user's rows must follow one another."""
+        if self._has_history:
+            columns = _keep(columns, self._new_by_content(columns))
+        if not columns["user_id"]:
+            return
+        with self._database.write() as connection:
+            changes.lock(connection)
+            if "event_id" in columns:
+                columns = _keep(columns, _new_by_id(connection, columns["event_id"]))
+            ids = self._ids[self.added : self.added + len(columns["user_id"])]
+            events.append(connection, {"id": ids, **columns})
+        self.added += len(ids)
+        self._user_ids.update(dict.fromkeys(columns["user_id"]))
+        self._item_ids.update(columns["item_id"])
+
+    def publish(self, batches: Iterable[Sequence[ItemRecord]], scale: tuple[float, float] | None) -> int:
+        """Make the events count, with these items and this rating scale. Returns how many items changed."""
+        changed = 0
+        with self._database.write() as connection:
+            changes.lock(connection)
+            for batch in batches:
+                if change := items.write(connection, batch):
+                    changed += len(change.items)
+            if self.added:
+                events.publish(connection, self._ids[: self.added], self._user_ids, self._item_ids)
+            if scale is not None:
+                connection.execute(update(state).values(rating_low=scale[0], rating_high=scale[1]))
+            connection.execute(update(state).values(staged_from=0, staged_to=0))
+        return changed
+
+    def _new_by_content(self, columns: Columns) -> list[bool]:
+        """Match rows without an event_id to stored events one for one, so that only surplus copies count."""
+        user_ids = columns["user_id"]
+        blank = [None] * len(user_ids)
+        contents = list(zip(*(columns.get(field.name, blank) for field in rows.EVENT_FIELDS), strict=True))
+        event_ids = columns.get("event_id", blank)
+        unread = set(user_ids) - {self._last_user}
+        unmatched = Counter({row: n for row, n in self._unmatched.items() if row[0] == self._last_user})
+        # The last user's rows may go on in the next chunk, so all of that user's events are remembered.
+        self._last_user = last = user_ids[-1]
+        wanted = set(contents)
+        stored = tables.events.c
+        with self._database.read() as connection:
+            query = select(*rows.EVENT_FIELDS).where(
+                stored.user_id.in_(bulk.listed(connection, unread)), stored.event_id.is_(None)
+            )
+            for page in connection.execution_options(yield_per=CHUNK).execute(query).partitions():
+                unmatched.update(row for row in map(tuple, page) if row in wanted or row[0] == last)
+        self._unmatched = unmatched
+        new = [True] * len(contents)
+        for index, row in enumerate(contents if unmatched else ()):
+            if unmatched.get(row) and event_ids[index] is None:
+                unmatched[row] -= 1
+                new[index] = False
+        return new
+
+
+def _new_by_id(connection: Connection, event_ids: Sequence[str | None]) -> list[bool]:
+    named = {event_id for event_id in event_ids if event_id is not None}
+    taken = events.stored_ids(connection, named)
+    return [event_id not in taken for event_id in event_ids]
+
+
+def _keep(columns: Columns, flags: Sequence[bool]) -> Columns:
+    return columns if all(flags) else {name: list(compress(cells, flags)) for name, cells in columns.items()}
+
+
+def _clear(database: Database) -> None:
+    """Delete what an unfinished import left, a part at a time. Only the holder of the import lock may."""
+    with database.read() as connection:
+        current = connection.execute(select(state)).one()
+    for start in range(current.staged_from, current.staged_to, CHUNK):
+        stop = min(start + CHUNK, current.staged_to)
+        with database.write() as connection:
+            changes.lock(connection)
+            events.remove(connection, rows.within(range(start, stop)))
+            connection.execute(update(state).values(staged_from=stop))

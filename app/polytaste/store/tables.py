@@ -1,0 +1,86 @@
+"""The tables that hold users' data, and the log of changes to it."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    false,
+    text,
+)
+
+metadata = MetaData()
+
+# Ids compare byte by byte on both databases; on PostgreSQL that also makes their indexes much faster.
+ID = Text().with_variant(Text(collation="C"), "postgresql")
+# SQLite makes a primary key the row id, and saves an index, only when its type is spelled INTEGER.
+NUMBER = BigInteger().with_variant(Integer(), "sqlite")
+
+# One row. Locking it puts writers in order, so positions have no gaps and appear in commit order.
+state = Table(
+    "state",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("position", NUMBER, nullable=False),
+    Column("next_event", NUMBER, nullable=False),
+    Column("event_count", NUMBER, nullable=False),
+    # Events with staged_from <= id < staged_to belong to an unfinished import and count for nothing yet.
+    Column("staged_from", NUMBER, nullable=False),
+    Column("staged_to", NUMBER, nullable=False),
+    Column("event_types", JSON),
+    Column("rating_low", Double),
+    Column("rating_high", Double),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("position", NUMBER, primary_key=True, autoincrement=False),
+    Column("kind", Text, nullable=False),
+    Column("subject", Text),
+    Column("events_from", NUMBER),
+    Column("events_to", NUMBER),
+)
+
+users = Table("users", metadata, Column("user_id", ID, primary_key=True), sqlite_with_rowid=False)
+
+items = Table(
+    "items",
+    metadata,
+    Column("item_id", ID, primary_key=True),
+    # The change that last wrote the item; 0 for an item that only events have named.
+    Column("position", NUMBER, nullable=False, server_default="0", index=True),
+    Column("hidden", Boolean, nullable=False, server_default=false()),
+    # A deleted item keeps its id and nothing else, so that a late event cannot put it back on sale.
+    Column("deleted", Boolean, nullable=False, server_default=false()),
+    Column("title", Text),
+    Column("categories", JSON(none_as_null=True)),
+    Column("text", Text),
+    Column("vector", LargeBinary),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", NUMBER, primary_key=True, autoincrement=False),
+    Column("user_id", ID, nullable=False, index=True),
+    Column("item_id", ID, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("value", Double),
+    Column("time", Double),
+    Column("event_id", ID),
+    Index(
+        "ix_events_event_id",
+        "event_id",
+        unique=True,
+        sqlite_where=text("event_id IS NOT NULL"),
+        postgresql_where=text("event_id IS NOT NULL"),
+    ),
+)

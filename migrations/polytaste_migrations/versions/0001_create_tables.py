@@ -1,0 +1,61 @@
+"""Create the tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+NUMBER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    _create_data_tables()
+
+
+def _create_data_tables() -> None:
+    counters = {"position": 0, "next_event": 1, "event_count": 0, "staged_from": 0, "staged_to": 0}
+    state = op.create_table(
+        "state",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        *(sa.Column(name, NUMBER, nullable=False) for name in counters),
+        sa.Column("event_types", sa.JSON),
+        sa.Column("rating_low", sa.Double),
+        sa.Column("rating_high", sa.Double),
+    )
+    op.bulk_insert(state, [{"id": 1, **counters}])
+    op.create_table(
+        "changes",
+        sa.Column("position", NUMBER, primary_key=True, autoincrement=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text),
+        sa.Column("events_from", NUMBER),
+        sa.Column("events_to", NUMBER),
+    )
+    op.create_table("users", sa.Column("user_id", ID, primary_key=True), sqlite_with_rowid=False)
+    op.create_table(
+        "items",
+        sa.Column("item_id", ID, primary_key=True),
+        sa.Column("position", NUMBER, nullable=False, server_default="0", index=True),
+        sa.Column("hidden", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("deleted", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("title", sa.Text),
+        sa.Column("categories", sa.JSON),
+        sa.Column("text", sa.Text),
+        sa.Column("vector", sa.LargeBinary),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", NUMBER, primary_key=True, autoincrement=False),
+        sa.Column("user_id", ID, nullable=False, index=True),
+        sa.Column("item_id", ID, nullable=False),
+        sa.Column("type", sa.Text, nullable=False),
+        sa.Column("value", sa.Double),
+        sa.Column("time", sa.Double),
+        sa.Column("event_id", ID),
+    )
+    named = sa.text("event_id IS NOT NULL")
+    op.create_index(
+        "ix_events_event_id", "events", ["event_id"], unique=True, sqlite_where=named, postgresql_where=named
+    )
