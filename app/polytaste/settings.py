@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -14,3 +14,6 @@ class Settings(BaseSettings):
     artifacts_url: str | None = None
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
+    cluster: str | None = None
+    keep_versions: int = Field(default=5, ge=1)
+    retrain_hours: float | None = Field(default=None, gt=0, allow_inf_nan=False)

@@ -12,6 +12,7 @@ NUMBER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     _create_data_tables()
+    _create_training_tables()
 
 
 def _create_data_tables() -> None:
@@ -59,3 +60,43 @@ def _create_data_tables() -> None:
     op.create_index(
         "ix_events_event_id", "events", ["event_id"], unique=True, sqlite_where=named, postgresql_where=named
     )
+
+
+def _create_training_tables() -> None:
+    op.create_table(
+        "jobs",
+        sa.Column("number", NUMBER, primary_key=True, autoincrement=False),
+        sa.Column("id", ID, nullable=False, unique=True),
+        sa.Column("model", ID, nullable=False),
+        sa.Column("request", sa.JSON, nullable=False),
+        sa.Column("scheduled", sa.Boolean, nullable=False),
+        sa.Column("foreground", sa.Boolean, nullable=False),
+        sa.Column("status", sa.Text, nullable=False, index=True),
+        sa.Column("progress", sa.Double, nullable=False),
+        *(sa.Column(name, sa.Text) for name in ("stage", "error", "note")),
+        sa.Column("version", sa.Integer),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("lease", ID),
+        sa.Column("created", sa.Double, nullable=False),
+        *(sa.Column(name, sa.Double) for name in ("heard", "started", "finished")),
+    )
+    op.create_table(
+        "models",
+        sa.Column("name", ID, primary_key=True),
+        sa.Column("active", sa.Integer),
+        sa.Column("last_number", sa.Integer, nullable=False),
+        sa.Column("algorithm", sa.Text),
+        sa.Column("lam", sa.JSON),
+    )
+    op.create_table(
+        "model_versions",
+        sa.Column("model", ID, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("folder", ID, nullable=False),
+        sa.Column("position", NUMBER, nullable=False),
+        *(sa.Column(name, sa.JSON, nullable=False) for name in ("config", "findings")),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("users", "items", "events", "size")),
+        sa.Column("created", sa.Double, nullable=False),
+        sa.Column("note", sa.Text),
+    )
+    op.create_table("model_folders", sa.Column("folder", ID, primary_key=True))

@@ -1,0 +1,194 @@
+"""Named models, their numbered versions, and the pointer to the one that is served."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import delete as sql_delete
+
+from polytaste.errors import Conflict, InvalidInput, NotFound
+from polytaste.settings import Settings
+from polytaste.store import artifacts, changes, jobs
+from polytaste.store import training_tables as tables
+from polytaste.store.database import Database
+from polytaste_models.errors import ModelError
+
+Lambda = float | Literal["auto"]
+
+
+@dataclass(frozen=True)
+class Version:
+    """`position` is where the training snapshot stood in the change log; `size` is in bytes."""
+
+    model: str
+    folder: str
+    position: int
+    config: dict[str, Any]
+    findings: dict[str, Any]
+    users: int
+    items: int
+    events: int
+    size: int
+    note: str | None = None
+    # `publish` sets these two.
+    number: int = 0
+    created: float = 0.0
+
+
+@dataclass(frozen=True)
+class Live:
+    """What to serve. None leaves a default as the training chose it."""
+
+    version: Version
+    algorithm: str | None
+    lam: Lambda | None
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    active: int | None
+    algorithm: str | None
+    lam: Lambda | None
+    versions: list[Version]
+    """Newest first."""
+
+    def version(self, number: int | None) -> Version:
+        for version in self.versions:
+            if version.number == number:
+                return version
+        kept = ", ".join(str(version.number) for version in self.versions)
+        raise NotFound(f"Model {self.name!r} has no version {number}; it has {kept}.", field="version")
+
+
+def models(database: Database) -> list[Model]:
+    with database.read() as connection:
+        return _models(connection)
+
+
+def model(database: Database, name: str) -> Model:
+    with database.read() as connection:
+        return _model(connection, name)
+
+
+def active(database: Database) -> dict[str, Live]:
+    return {each.name: Live(each.version(each.active), each.algorithm, each.lam) for each in models(database)}
+
+
+def publish(
+    database: Database, lease: jobs.Lease, draft: Version, *, go_live: bool = True, over: int | None = None
+) -> Version:
+    """Number a version whose files are in place, end its job and move the pointer, all or nothing.
+
+    With `over`, the pointer moves only if it still names that version. Calling again changes nothing,
+    so a caller that lost its connection while committing can simply repeat the call.
+    """
+    with database.write() as connection:
+        changes.lock(connection)
+        same = select(tables.versions).where(tables.versions.c.folder == draft.folder)
+        if stored := connection.execute(same).first():
+            return Version(**stored._mapping)
+        this = tables.models.c.name == draft.model
+        if connection.execute(select(tables.models).where(this)).first() is None:
+            connection.execute(insert(tables.models).values(name=draft.model, last_number=0))
+        current = connection.execute(select(tables.models).where(this)).one()
+        version = replace(draft, number=current.last_number + 1, created=time.time())
+        if go_live and over not in (None, current.active):
+            go_live = False
+            note = f"Not activated: version {current.active} was activated while this one was training."
+            version = replace(version, note=note)
+        jobs.succeed(connection, lease, version.number, version.note)
+        connection.execute(insert(tables.versions).values(asdict(version)))
+        pointer = version.number if go_live else current.active
+        _change(connection, version.model, active=pointer, last_number=version.number)
+    return version
+
+
+def activate(database: Database, settings: Settings, name: str, number: int) -> Version:
+    """Serve this version, once its files have been read back and found whole."""
+    version = model(database, name).version(number)
+    try:
+        artifacts.verify(settings, version.folder)
+    except ModelError as error:
+        raise Conflict(
+            f"Version {number} of {name!r} cannot be activated: {error}", field="version"
+        ) from error
+    with database.write() as connection:
+        changes.lock(connection)
+        # It may have been pruned while it was being read.
+        _model(connection, name).version(number)
+        _change(connection, name, active=number)
+    return version
+
+
+def set_defaults(database: Database, name: str, algorithm: str | None, lam: Lambda | None) -> None:
+    """Override the served defaults of every version. None returns to what the training chose."""
+    with database.write() as connection:
+        changes.lock(connection)
+        _change(connection, _model(connection, name).name, algorithm=algorithm, lam=lam)
+
+
+def prune(database: Database, settings: Settings, name: str, keep: int) -> list[int]:
+    """Delete all but `keep` versions: the active one, then the newest. Returns the numbers deleted."""
+    if keep < 1:
+        raise InvalidInput("At least one version, the active one, must be kept.", field="keep")
+    with database.write() as connection:
+        changes.lock(connection)
+        found = _model(connection, name)
+        old = [version.number for version in found.versions if version.number != found.active][keep - 1 :]
+        if old:
+            table = tables.versions
+            connection.execute(sql_delete(table).where(table.c.model == name, table.c.number.in_(old)))
+            changes.record(connection, "models", name)
+    sweep(database, settings)
+    return old
+
+
+def delete(database: Database, settings: Settings, name: str) -> None:
+    """Stop serving a model, cancel its jobs and delete its versions. Their numbers are not used again."""
+    with database.write() as connection:
+        changes.lock(connection)
+        _model(connection, name)
+        jobs.cancel_all(connection, name)
+        connection.execute(sql_delete(tables.versions).where(tables.versions.c.model == name))
+        _change(connection, name, active=None, algorithm=None, lam=None)
+    sweep(database, settings)
+
+
+def sweep(database: Database, settings: Settings) -> None:
+    """Delete the files that belong to no version and no running job."""
+    folder, lease = tables.folders.c.folder, tables.jobs.c.lease
+    unused = select(folder).where(
+        folder.not_in(select(tables.versions.c.folder)),
+        folder.not_in(select(lease).where(lease.is_not(None))),
+    )
+    with database.read() as connection:
+        names = connection.scalars(unused).all()
+    for name in names:
+        artifacts.remove(settings, name)
+        with database.write() as connection:
+            connection.execute(sql_delete(tables.folders).where(folder == name))
+
+
+def _models(connection: Connection) -> list[Model]:
+    served = select(tables.models).where(tables.models.c.active.is_not(None)).order_by(tables.models.c.name)
+    found = {
+        row.name: Model(row.name, row.active, row.algorithm, row.lam, [])
+        for row in connection.execute(served)
+    }
+    for row in connection.execute(select(tables.versions).order_by(tables.versions.c.number.desc())):
+        found[row.model].versions.append(Version(**row._mapping))
+    return list(found.values())
+
+
+def _model(connection: Connection, name: str) -> Model:
+    for each in _models(connection):
+        if each.name == name:
+            return each
+    raise NotFound(f"There is no model {name!r}.", field="name")
+
+
+def _change(connection: Connection, name: str, **values: object) -> None:
+    connection.execute(update(tables.models).where(tables.models.c.name == name).values(values))
+    changes.record(connection, "models", name)
