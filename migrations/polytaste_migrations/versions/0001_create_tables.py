@@ -13,6 +13,9 @@ NUMBER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     _create_data_tables()
     _create_training_tables()
+    op.create_table(
+        "keys", sa.Column("role", sa.Text, primary_key=True), sa.Column("digest", sa.Text, nullable=False)
+    )
 
 
 def _create_data_tables() -> None:
