@@ -14,6 +14,7 @@ class Settings(BaseSettings):
     artifacts_url: str | None = None
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
+    access_log: bool = True
     cluster: str | None = None
     keep_versions: int = Field(default=5, ge=1)
     retrain_hours: float | None = Field(default=None, gt=0, allow_inf_nan=False)
