@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from polytaste.cli import jobs, models, train, worker
 from polytaste.errors import PolytasteError
 
 app = typer.Typer(
@@ -35,6 +36,10 @@ def _options(
 
 
 # Commands, in the order that `--help` lists them.
+app.command()(train.train)
+app.command()(worker.worker)
+app.add_typer(models.app)
+app.add_typer(jobs.app)
 
 
 def main() -> None:

@@ -1,0 +1,130 @@
+"""`polytaste models`."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from polytaste.cli.listing import AsJson, moment, print_json, print_table, store
+
+if TYPE_CHECKING:
+    from polytaste.store.versions import Version
+
+app = typer.Typer(name="models", help="List, compare, roll back and prune versions.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Option(help="The model.")]
+
+
+@app.command("list")
+def list_models(as_json: AsJson = False) -> None:
+    """List every version of every model. A star marks those that are served."""
+    from polytaste.store import versions
+
+    with store() as (database, _):
+        models = versions.models(database)
+    if as_json:
+        print_json(models)
+        return
+    if not models:
+        typer.echo("No model has been trained yet: run `polytaste train`.")
+        return
+    columns = ("Recommender", "Events", "Size", "Validation ndcg", "Validation alpha_ndcg", "Note")
+    rows = (
+        (
+            model.name,
+            f"{version.number}{' *' * (version.number == model.active)}",
+            moment(version.created),
+            *map(facts(version).get, columns),
+        )
+        for model in models
+        for version in model.versions
+    )
+    print_table(("Model", "Version", "Trained", *(column.split()[-1] for column in columns)), rows)
+
+
+@app.command()
+def compare(
+    numbers: Annotated[
+        list[int] | None, typer.Argument(metavar="[VERSION]...", help="Left out: all that are kept.")
+    ] = None,
+    name: Name = "default",
+) -> None:
+    """Show versions side by side: data, validation scores, and the settings in which they differ."""
+    from polytaste.store import versions
+
+    with store() as (database, _):
+        model = versions.model(database, name)
+    chosen = [model.version(number) for number in numbers] if numbers else model.versions[::-1]
+    settings = [dict(_flatten(version.config)) for version in chosen]
+    differing = {key for own in settings for key in own if len({other.get(key) for other in settings}) > 1}
+    columns = [
+        {"Trained": moment(version.created), **facts(version), **{k: own.get(k) for k in sorted(differing)}}
+        for version, own in zip(chosen, settings, strict=True)
+    ]
+    labels = dict.fromkeys(label for column in columns for label in column)
+    header = [f"{version.number}{' (active)' * (version.number == model.active)}" for version in chosen]
+    print_table(
+        ("Version", *header), ([label, *(column.get(label) for column in columns)] for label in labels)
+    )
+
+
+@app.command()
+def activate(version: int, name: Name = "default") -> None:
+    """Serve another version, such as an earlier one."""
+    from polytaste.store import versions
+
+    with store() as (database, settings):
+        versions.activate(database, settings, name, version)
+    typer.echo(f"Version {version} of {name} is active.")
+
+
+@app.command()
+def prune(
+    keep: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Versions to keep, the active one included. Left out: POLYTASTE_KEEP_VERSIONS."
+        ),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="Left out: every model.")] = None,
+) -> None:
+    """Delete old versions and their files."""
+    from polytaste.store import versions
+
+    with store() as (database, settings):
+        for each in [model.name for model in versions.models(database)] if name is None else [name]:
+            deleted = sorted(versions.prune(database, settings, each, keep or settings.keep_versions))
+            typer.echo(f"{each}: deleted {', '.join(f'version {n}' for n in deleted) or 'nothing'}.")
+
+
+@app.command()
+def delete(name: str) -> None:
+    """Stop serving a model, and delete all its versions."""
+    from polytaste.store import versions
+
+    with store() as (database, settings):
+        versions.delete(database, settings, name)
+    typer.echo(f"Model {name} is deleted.")
+
+
+def facts(version: "Version") -> dict[str, str]:
+    """What a version was trained on, what its training chose, and how well that did."""
+    found = version.findings
+    scores = {f"Validation {name}": f"{value:.4f}" for name, value in found.get("scores", {}).items()}
+    return {
+        "Events": f"{version.events:,}",
+        "Users": f"{version.users:,}",
+        "Items": f"{version.items:,}",
+        "Recommender": str(version.config["recommender"]),
+        **scores,
+        "Size": f"{version.size / 1e6:,.1f} MB",
+        **({"Note": version.note} if version.note else {}),
+    }
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield prefix + name, str(value)
