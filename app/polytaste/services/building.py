@@ -1,6 +1,9 @@
 """The heavy part of a job: from a snapshot of the store to verified model files."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
 
 from polytaste.errors import InvalidInput
 from polytaste.services.training import Built, Progress, configure, current_version, patiently
@@ -9,38 +12,68 @@ from polytaste.store import artifacts, snapshot
 from polytaste.store.database import Database
 from polytaste.store.jobs import Lease
 from polytaste.store.versions import Version
-from polytaste_models import Dataset, Runner, train
+from polytaste_models import Dataset, ModelError, Pipeline, Runner, train
 
 
 def build(settings: Settings, lease: Lease, progress: Progress) -> Built:
     """Train as the lease asks. This only reads the database; publishing is the caller's part."""
     progress(0.0, "reading events")
-    current, dataset, position = patiently(_read, settings, lease.model)
-    config = configure(lease.request, current)
-    # Asking for anything, even `auto` again, starts a new search.
-    previous = current.findings if current and not lease.request else None
-    with _runner(settings) as runner:
+    with _runner(settings) as runner, patiently(Database.open, settings) as database:
+        current = patiently(current_version, database, lease.model)
+        dataset, position = patiently(snapshot.read, database)
+        config = configure(lease.request, current)
+        # Asking for anything, even `auto` again, starts a new search.
+        previous = current.findings if current and not lease.request else None
+        trained = 0.55 if lease.scheduled else 0.95
         pipeline = train(
-            dataset, config, previous=previous, runner=runner, progress=_between(progress, 0.05, 0.95)
+            dataset, config, previous=previous, runner=runner, progress=_between(progress, 0.05, trained)
         )
-    progress(0.95, "writing the model")
-    draft = Version(
-        model=lease.model,
-        folder=lease.token,
-        position=position,
-        config=config.model_dump(mode="json"),
-        findings=dict(pipeline.findings),
-        users=len(dataset.user_ids),
-        items=len(dataset.items),
-        events=len(dataset.log.item),
-        size=artifacts.write(settings, lease.token, pipeline),
-    )
-    return Built(draft)
+        progress(trained, "writing the model")
+        draft = Version(
+            model=lease.model,
+            folder=lease.token,
+            position=position,
+            config=config.model_dump(mode="json"),
+            findings=dict(pipeline.findings),
+            users=len(dataset.user_ids),
+            items=len(dataset.items),
+            events=len(dataset.log.item),
+            size=artifacts.write(settings, lease.token, pipeline),
+        )
+        del pipeline
+        if not lease.scheduled or current is None:
+            return Built(draft)
+        stand_in = partial(
+            train,
+            config=config.model_copy(update={"validation": False, "precompute_mb": 0, "pool": "fold-in"}),
+            previous=draft.findings,
+            runner=runner,
+            progress=_between(progress, 0.6, 0.95, f"comparing with version {current.number}"),
+        )
+        return _compare(database, settings, dataset, draft, current, stand_in)
 
 
-def _read(settings: Settings, name: str) -> tuple[Version | None, Dataset, int]:
-    with Database.open(settings) as database:
-        return current_version(database, name), *snapshot.read(database)
+def _compare(
+    database: Database,
+    settings: Settings,
+    dataset: Dataset,
+    draft: Version,
+    current: Version,
+    stand_in: Callable[[Dataset], Pipeline],
+) -> Built:
+    from polytaste.services import rehearsal
+
+    try:
+        active = artifacts.verify(settings, current.folder)
+    except ModelError as error:
+        passed, note = (
+            True,
+            f"Activated without a comparison: version {current.number} is unusable ({error}).",
+        )
+    else:
+        fresh = patiently(rehearsal.fresh_events, database, dataset, current.position, draft.position)
+        passed, note = rehearsal.judge(dataset, fresh, active, stand_in)
+    return Built(replace(draft, note=note), go_live=passed, over=current.number)
 
 
 def _runner(settings: Settings) -> AbstractContextManager[Runner]:
@@ -55,5 +88,5 @@ def _runner(settings: Settings) -> AbstractContextManager[Runner]:
     return cluster.connect(settings.cluster)
 
 
-def _between(progress: Progress, start: float, stop: float) -> Progress:
-    return lambda fraction, stage: progress(start + fraction * (stop - start), stage)
+def _between(progress: Progress, start: float, stop: float, label: str | None = None) -> Progress:
+    return lambda fraction, stage: progress(start + fraction * (stop - start), label or stage)

@@ -67,15 +67,13 @@ def load(settings: Settings, version: "Version") -> "Pipeline":
         return verify(settings, version.folder)
     cached = _cache(settings) / version.folder
     with _faults("read"), _staging(settings) as local:
-        if not cached.exists():
-            _download(system, path, local)
-            cached.parent.mkdir(mode=0o700, exist_ok=True)
-            local.rename(cached)
-        try:
+        with suppress(ModelError):
             return polytaste_models.load(cached)
-        except ModelError:
-            shutil.rmtree(cached)
-            raise
+        # The copy is missing or damaged.
+        shutil.rmtree(cached, ignore_errors=True)
+        _download(system, path, local)
+        cached.parent.mkdir(mode=0o700, exist_ok=True)
+        return polytaste_models.load(local.rename(cached))
 
 
 def trim_cache(settings: Settings, served: Iterable["Version"]) -> None:

@@ -117,7 +117,7 @@ def recent(database: Database, limit: int = 50) -> list[Job]:
 def counts(database: Database) -> dict[Status, int]:
     with database.read() as connection:
         found = connection.execute(select(jobs.c.status, func.count()).group_by(jobs.c.status))
-        return dict.fromkeys(get_args(Status), 0) | {status: count for status, count in found}
+        return dict.fromkeys(get_args(Status), 0) | {row[0]: row[1] for row in found}
 
 
 def cancel(database: Database, job_id: str) -> Job:
