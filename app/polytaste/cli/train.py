@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from polytaste.cli.models import facts
-from polytaste.errors import InvalidInput
 from polytaste_models.names import Pool, Recommender
 
 Cluster = Annotated[
@@ -23,16 +22,16 @@ def train(
         Recommender | None, typer.Option(help="Left out: as last time, or auto for a new model.")
     ] = None,
     pool: Annotated[Pool | None, typer.Option(help="What sub-profiles are trained on.")] = None,
-    assignments: Annotated[
+    changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Such as factors=50. Repeats.")
     ] = None,
     cluster: Cluster = None,
 ) -> None:
     """Train a new version of a model, and start serving it."""
-    from polytaste.services.training import train_now
+    from polytaste.services.training import assignments, train_now
     from polytaste.settings import Settings
 
-    params = dict(map(_assignment, assignments or []))
+    params = assignments(changes or [])
     settings = Settings() if cluster is None else Settings(cluster=cluster)
     started = time.monotonic()
     with progress_bar() as progress:
@@ -67,10 +66,3 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
             bar.update(task, completed=fraction, description=stage)
 
         yield report
-
-
-def _assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InvalidInput(f"--set takes NAME=VALUE, such as factors=50, not {text!r}.")
-    return name.strip(), value.strip()

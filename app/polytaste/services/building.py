@@ -18,7 +18,7 @@ from polytaste_models import Dataset, ModelError, Pipeline, Runner, train
 def build(settings: Settings, lease: Lease, progress: Progress) -> Built:
     """Train as the lease asks. This only reads the database; publishing is the caller's part."""
     progress(0.0, "reading events")
-    with _runner(settings) as runner, patiently(Database.open, settings) as database:
+    with runner_for(settings) as runner, patiently(Database.open, settings) as database:
         current = patiently(current_version, database, lease.model)
         dataset, position = patiently(snapshot.read, database)
         config = configure(lease.request, current)
@@ -76,7 +76,7 @@ def _compare(
     return Built(replace(draft, note=note), go_live=passed, over=current.number)
 
 
-def _runner(settings: Settings) -> AbstractContextManager[Runner]:
+def runner_for(settings: Settings) -> AbstractContextManager[Runner]:
     if settings.cluster is None:
         return nullcontext(Runner())
     try:

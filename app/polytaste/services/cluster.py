@@ -61,7 +61,7 @@ class ClusterRunner(Runner):
                 # Dask recomputes lost results by itself, but not lost data that it was handed.
                 losses += 1
                 if losses == LOSSES:
-                    raise Unavailable(f"the cluster lost the same work {LOSSES} times: {error}") from error
+                    raise Unavailable(f"The cluster lost the same work {LOSSES} times: {error}") from error
                 _await_worker(self._client)
 
     def _run(self, parts: Sequence[Any], start: int, shared: _Parcel) -> Iterator[Any]:
@@ -88,11 +88,11 @@ class ClusterRunner(Runner):
 
 def _await_worker(client: Client) -> None:
     if client.status != "running":
-        raise Unavailable("the connection to the Dask scheduler was lost")
+        raise Unavailable("The connection to the Dask scheduler was lost.")
     try:
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except TimeoutError as error:
-        raise Unavailable(f"the Dask cluster has had no worker for {CONNECT_SECONDS} seconds") from error
+        raise Unavailable(f"The Dask cluster has had no worker for {CONNECT_SECONDS} seconds.") from error
 
 
 @contextmanager
@@ -100,7 +100,7 @@ def connect(address: str) -> Iterator[ClusterRunner]:
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise Unavailable(f"cannot reach the Dask scheduler at {address}: {error}") from error
+        raise Unavailable(f"Cannot reach the Dask scheduler at {address}: {error}") from error
     with client:
         _await_worker(client)
         yield ClusterRunner(client)

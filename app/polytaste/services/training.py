@@ -3,7 +3,7 @@
 import logging
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -110,6 +110,17 @@ def configure(request: Mapping[str, Any], current: Version | None) -> "ModelConf
     config = polytaste_models.ModelConfig
     base = None if current is None else config.model_validate(current.config)
     return config.from_flat(request.get("recommender"), request.get("pool"), request.get("params", {}), base)
+
+
+def assignments(texts: Iterable[str]) -> dict[str, str]:
+    """Parameters written as NAME=VALUE."""
+    params = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise InvalidInput(f"A setting is written NAME=VALUE, such as factors=50, not {text!r}.")
+        params[name.strip()] = value.strip()
+    return params
 
 
 def current_version(database: Database, name: str) -> Version | None:
