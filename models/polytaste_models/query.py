@@ -1,0 +1,71 @@
+"""What a pipeline is asked, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from polytaste_models.feedback import Event, History
+from polytaste_models.names import Aspects, Distance
+from polytaste_models.rows import Floats, Indices
+from polytaste_models.slates import Slates
+
+
+@dataclass(slots=True, eq=False)
+class Profile:
+    """Whom a list is for. It remembers its candidates: keep it until their next event or a change of items."""
+
+    user: int | None = None
+    """The index of a trained user, whose history comes before `recent`."""
+    recent: Sequence[tuple[int, Event]] = ()
+    popularity: Floats | None = None
+    barred: Sequence[int] = ()
+    history: History | None = None
+    slates: tuple[Slates, int, bool] | None = None
+    """Slates, this profile's row in them, and whether they hold the sub-profiles' lists."""
+
+
+class Query(NamedTuple):
+    n: int = 10
+    algorithm: str | None = None
+    lam: float | Literal["auto"] | None = None
+    categories: Sequence[str] = ()
+    """Only items in any of these."""
+    exclude: Sequence[int] = ()
+    """Positions in the catalogue."""
+    allow_seen: bool = False
+    """Seen items may be listed, except disliked ones."""
+    distance: Distance | None = None
+    aspects: Aspects = "top"
+    """Whether the user's top tastes count, or all of them. Sub-profiles are always the top ones."""
+    explain: bool = False
+
+
+class Reason(NamedTuple):
+    taste: str | None
+    because: list[int]
+    """The liked items that raise this item's score most, as positions in the catalogue."""
+    base_rank: int
+    """Its place among the candidates by relevance alone, from 1."""
+
+
+class Explanation(NamedTuple):
+    reasons: list[Reason]
+    ild: float
+    taste_coverage: float
+    list_mix: dict[str, float]
+    user_mix: dict[str, float]
+
+
+class Ranking(NamedTuple):
+    items: Indices
+    scores: Floats
+    algorithm: str
+    lam: float
+    source: Literal["personal", "popular"]
+    explanation: Explanation | None = None
+
+
+class Taste(NamedTuple):
+    name: str
+    weight: float
+    items: list[int]

@@ -1,0 +1,54 @@
+"""Fast greedy MAP inference for a determinantal point process (Chen, Zhang and Zhou 2018).
+
+Picks by (1 − λ) rel_i + λ log d_i² / log(1 / ε), where d_i² is the factor by which item i grows the
+determinant of the picks' kernel, K = (1 − ε) similarity + ε I. As ε ≤ d_i² ≤ 1, both terms span 1, and
+items with the same categories stay recommendable.
+"""
+
+import numpy as np
+
+from polytaste_models.jit import kernel
+from polytaste_models.rerankers.inputs import Candidates, Space, new_picks, relevance, similarity
+from polytaste_models.rows import Indices
+
+EPSILON = 0.1
+
+
+@kernel
+def dpp(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+    """A gain only falls, so a candidate's Cholesky row is extended only while it could still win."""
+    items, own, picks = candidates.items, relevance(candidates), new_picks(n)
+    size, scale = len(own), -lam / np.log(EPSILON)
+    gains, residual = np.empty(size, np.float64), np.empty(size, np.float64)
+    compared, cholesky, pivots = (
+        np.empty(size, np.int32),
+        np.empty((size, n), np.float32),
+        np.empty(n, np.float64),
+    )
+    for i in range(size):
+        own[i] *= 1 - lam
+        gains[i], residual[i], compared[i] = own[i], 1, 0
+    best = 0
+    for step in range(1, n):
+        pivots[step - 1], gains[best], top = 1 / np.sqrt(residual[best]), -np.inf, -2.0
+        for i in range(size):
+            if own[i] <= top:
+                break
+            if gains[i] <= top:
+                continue
+            while gains[i] > top and compared[i] < step:
+                j, pick = compared[i], picks[0, compared[i]]
+                value = (1 - EPSILON) * similarity(space, items[i], items[pick])
+                for k in range(j):
+                    value -= cholesky[i, k] * cholesky[pick, k]
+                value *= pivots[j]
+                cholesky[i, j], compared[i] = value, j + 1
+                shrunk = max(residual[i] - value * value, EPSILON)
+                gains[i] += scale * (shrunk / residual[i] - 1)  # log x ≤ x − 1 spares the logarithm
+                residual[i] = shrunk
+            if gains[i] > top:
+                gains[i] = own[i] + scale * np.log(residual[i])
+            if gains[i] > top:
+                best, top = i, gains[i]
+        picks[0, step] = best
+    return picks

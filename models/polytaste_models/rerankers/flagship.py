@@ -1,0 +1,29 @@
+"""Expected coverage: pick by p_i ((1 − λ) + λ Σ_c w(c, i) m_c), then multiply m_c by 1 − p_i w(c, i) / 2.
+
+With p_i the chance that the user takes item i and every m_c starting at 1, the second term is the
+expected gain in α-DCG at α = 0.5. This method guesses p_i = 0.7 (s_i / s_max)^1.5; `polytaste` fits it.
+"""
+
+import numpy as np
+
+from polytaste_models.jit import kernel
+from polytaste_models.rerankers.cascade import cascade, categories_of
+from polytaste_models.rerankers.inputs import Candidates, Space, relative
+from polytaste_models.rows import Indices
+
+
+@kernel
+def flagship(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+    own = relative(candidates)[: candidates.base]
+    indptr, tastes, offers = categories_of(candidates.items[: candidates.base], space.aspects)
+    uses, remaining = np.empty(len(tastes), np.float64), np.empty(space.aspects.width, np.float64)
+    for i in range(len(own)):
+        chance = 0.7 * own[i] * np.sqrt(own[i])
+        own[i] = (1 - lam) * chance
+        for entry in range(indptr[i], indptr[i + 1]):
+            offers[entry] *= chance
+            uses[entry], remaining[tastes[entry]] = offers[entry] / 2, lam
+    return cascade(own, indptr, tastes, offers, uses, remaining, n)
+
+
+USUAL_CALIBRATION = np.zeros(1)

@@ -1,0 +1,32 @@
+"""Greedy max-sum diversification (Borodin et al. 2017): (1 − λ) rel_i + λ mean_{j∈S} dist(i, j).
+
+The sum of distances is divided by the number of picks, so that λ means the same at every rank.
+"""
+
+import numpy as np
+
+from polytaste_models.jit import kernel
+from polytaste_models.rerankers.inputs import Candidates, Space, distance, new_picks, relevance
+from polytaste_models.rows import Indices
+
+
+@kernel
+def max_sum(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+    """Distances not yet computed count as 1, and are computed only while the candidate could still win."""
+    items, own, picks = candidates.items, relevance(candidates), new_picks(n)
+    closeness, compared = np.empty(len(own), np.float64), np.empty(len(own), np.int32)
+    for i in range(len(own)):
+        own[i], closeness[i], compared[i] = (1 - lam) * own[i] + lam, 0, 0
+    best = 0
+    for step in range(1, n):
+        closeness[best], top, share = 1e30, -1.0, max(lam, 1e-20) / step
+        for i in range(len(own)):
+            if own[i] <= top:
+                break
+            while own[i] - share * closeness[i] > top and compared[i] < step:
+                closeness[i] += 1 - distance(space, items[i], items[picks[0, compared[i]]])
+                compared[i] += 1
+            if own[i] - share * closeness[i] > top:
+                best, top = i, own[i] - share * closeness[i]
+        picks[0, step] = best
+    return picks

@@ -1,0 +1,138 @@
+"""From histories to slates: score, leave out what may not be shown, and ask each sub-profile."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polytaste_models.catalogue import Catalogue
+from polytaste_models.feedback import History
+from polytaste_models.jit import kernel
+from polytaste_models.pools import Asking, Pool
+from polytaste_models.recommenders.base import Scorer
+from polytaste_models.rows import Floats, Indices, Mask, Offsets, Rows
+from polytaste_models.selection import top_k
+from polytaste_models.slates import Slates, assemble
+from polytaste_models.subprofiles import split, tastes_of
+
+PROXY_TRUST = 0.6
+"""An item without likes gets this share of its proxies' score: a look-alike is weaker evidence than a like."""
+_UNSCORED = np.float32(-1e30)
+
+
+@dataclass(frozen=True, eq=False)
+class Retriever:
+    scorer: Scorer
+    pool: Pool
+    usual_tastes: Rows
+    """One row: p(c) over everybody's likes, for those who have no history."""
+    most_tastes: int
+    taste_depth: int
+
+    def slates(
+        self,
+        history: History,
+        catalogue: Catalogue,
+        blocked: Mask,
+        depth: int,
+        with_lists: bool = True,
+        allow_seen: bool = False,
+        popularity: Floats | None = None,
+    ) -> Slates:
+        """`popularity` replaces the trained one for histories that say nothing."""
+        likes = history.likes
+        scores, counts = finish(
+            self.scorer.score(catalogue.known(likes)) if len(likes.indices) else _nothing(likes, catalogue),
+            history,
+            catalogue.popularity if popularity is None else popularity,
+            catalogue.cold,
+            catalogue.proxies,
+            blocked,
+            self.scorer.knows_cold_items,
+            allow_seen,
+        )
+        tastes = tastes_of(likes, catalogue.aspects, self.most_tastes)
+        if not counts.all():
+            tastes = Rows.stack([tastes, self.usual_tastes]).take(
+                np.where(counts, np.arange(len(counts)), len(counts))
+            )
+        if with_lists:
+            lists = self._lists(history, catalogue, tastes, scores, counts)
+        else:
+            lists = Rows(
+                np.zeros(len(tastes.indices) + 1, np.int64), tastes.indices[:0], tastes.values[:0], 0
+            )
+        return assemble(scores, top_k(scores, depth), counts, tastes, lists)
+
+    def _lists(
+        self, history: History, catalogue: Catalogue, tastes: Rows, scores: Floats, counts: Indices
+    ) -> Rows:
+        subprofiles = catalogue.known(split(history.likes, catalogue.aspects, tastes))
+        asking = Asking(tastes, subprofiles, scores, catalogue.members, self.taste_depth)
+        if not counts.any():
+            return asking.best_by_base()
+        lists = self.pool.lists(asking, self.scorer)
+        if len(history.fatigue.indices):
+            factors = history.fatigue.to_scipy().toarray()[tastes.owners[lists.owners], lists.indices]
+            lists = lists.with_values(lists.values * np.where(factors > 0, factors, 1))
+        if not counts.all():
+            rows = np.arange(lists.count)
+            lists = Rows.stack([lists, asking.best_by_base()]).take(
+                rows + lists.count * (counts[tastes.owners] == 0)
+            )
+        return lists
+
+
+def _nothing(likes: Rows, catalogue: Catalogue) -> Floats:
+    return np.zeros((likes.count, len(catalogue.popularity)), np.float32)
+
+
+@kernel
+def finish(
+    raw: Floats,
+    history: History,
+    popularity: Floats,
+    cold: Offsets,
+    proxies: Rows,
+    blocked: Mask,
+    knows_cold: bool,
+    allow_seen: bool,
+) -> tuple[Floats, Indices]:
+    """Scores for the whole live catalogue, and each user's count of usable likes.
+
+    Popularity breaks ties, and stands in where a history gives no positive score. Items without likes
+    borrow from their proxies, or come last. What may not be shown gets minus infinity.
+    """
+    users, trained = raw.shape
+    scores = raw if trained == len(blocked) else np.empty((users, len(blocked)), np.float32)
+    counts, bits = np.empty(users, np.int32), raw.view(np.int32)
+    never, peak = np.float32(-np.inf), np.empty(1, np.int32)
+    for user in range(users):
+        row = scores[user]
+        top = np.int32(0)
+        for item in range(trained):  # positive floats order as their bits do, and integers vectorise
+            top = max(top, bits[user, item])
+        peak[0] = top
+        counts[user] = history.likes.indptr[user + 1] - history.likes.indptr[user] if top > 0 else 0
+        if counts[user]:
+            nudge = np.float32(1e-6) * peak.view(np.float32)[0]
+            for item in range(trained):
+                row[item] = raw[user, item] + nudge * popularity[item]
+            for item in cold:
+                borrowed = np.float32(0)
+                for entry in range(proxies.indptr[item], proxies.indptr[item + 1]):
+                    borrowed += proxies.values[entry] * max(row[proxies.indices[entry]], np.float32(0))
+                borrowed *= np.float32(1 if knows_cold else PROXY_TRUST)
+                own = row[item] if knows_cold and item < trained else borrowed
+                row[item] = own if own > 0 else _UNSCORED
+        else:
+            for item in range(len(row)):
+                row[item] = popularity[item] if item < len(popularity) else 0
+        for entry in range(history.fatigue.indptr[user], history.fatigue.indptr[user + 1]):
+            item = history.fatigue.indices[entry]
+            row[item] = min(row[item], row[item] * history.fatigue.values[entry])
+        for item in range(len(row)):
+            row[item] = never if blocked[item] else row[item]
+        for entry in range(history.seen.indptr[user], history.seen.indptr[user + 1]):
+            if not allow_seen or history.seen.values[entry] < 0:
+                row[history.seen.indices[entry]] = never
+    return scores, counts
