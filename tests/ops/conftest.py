@@ -7,7 +7,7 @@ from polytaste.store import jobs, training_tables, versions
 from polytaste.store.database import Database
 
 QUICK = {"recommender": "als", "pool": "fold-in", "params": {"factors": 8, "validation": False}}
-ENDLESS = {"recommender": "plsa", "pool": "fold-in", "params": {"iterations": 1000, "factors": 500}}
+ENDLESS = {"recommender": "plsa", "pool": "fold-in", "params": {"passes": 10_000, "factors": 1000}}
 
 
 @pytest.fixture

@@ -32,8 +32,8 @@ def write(settings: Settings, folder: str, pipeline: "Pipeline") -> int:
         with _faults("write"):
             if isinstance(system, LocalFileSystem):
                 size = _save(pipeline, Path(path))
-                for written in (*Path(path).iterdir(), Path(path), Path(path).parent):
-                    _flush(written)
+                _flush(Path(path))
+                _flush(Path(path).parent)
             else:
                 with _staging(settings) as local:
                     size = _save(pipeline, local)
@@ -130,7 +130,7 @@ def _download(system: Any, path: str, local: Path) -> None:
 
 
 def _flush(path: Path) -> None:
-    """The database's pointer survives a power cut, so what it points to must as well."""
+    """The database's pointer survives a power cut, so the names in this folder must as well."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -36,7 +36,8 @@ models = Table(
     Column("active", Integer),
     Column("last_number", Integer, nullable=False),
     Column("algorithm", Text),
-    Column("lam", JSON(none_as_null=True)),
+    # A number, or "auto".
+    Column("lam", Text),
 )
 
 versions = Table(

@@ -126,7 +126,12 @@ def set_defaults(database: Database, name: str, algorithm: str | None, lam: Lamb
     """Override the served defaults of every version. None returns to what the training chose."""
     with database.write() as connection:
         changes.lock(connection)
-        _change(connection, _model(connection, name).name, algorithm=algorithm, lam=lam)
+        _change(
+            connection,
+            _model(connection, name).name,
+            algorithm=algorithm,
+            lam=None if lam is None else str(lam),
+        )
 
 
 def prune(database: Database, settings: Settings, name: str, keep: int) -> list[int]:
@@ -174,12 +179,16 @@ def sweep(database: Database, settings: Settings) -> None:
 def _models(connection: Connection) -> list[Model]:
     served = select(tables.models).where(tables.models.c.active.is_not(None)).order_by(tables.models.c.name)
     found = {
-        row.name: Model(row.name, row.active, row.algorithm, row.lam, [])
+        row.name: Model(row.name, row.active, row.algorithm, _lambda(row.lam), [])
         for row in connection.execute(served)
     }
     for row in connection.execute(select(tables.versions).order_by(tables.versions.c.number.desc())):
         found[row.model].versions.append(Version(**row._mapping))
     return list(found.values())
+
+
+def _lambda(stored: str | None) -> Lambda | None:
+    return None if stored is None else "auto" if stored == "auto" else float(stored)
 
 
 def _model(connection: Connection, name: str) -> Model:

@@ -89,7 +89,7 @@ def _create_training_tables() -> None:
         sa.Column("active", sa.Integer),
         sa.Column("last_number", sa.Integer, nullable=False),
         sa.Column("algorithm", sa.Text),
-        sa.Column("lam", sa.JSON),
+        sa.Column("lam", sa.Text),
     )
     op.create_table(
         "model_versions",
