@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from polytaste.cli import jobs, models, train, worker
+from polytaste.cli import evaluate, jobs, models, reproduce, train, worker
 from polytaste.errors import PolytasteError
 
 app = typer.Typer(
@@ -38,6 +38,8 @@ def _options(
 # Commands, in the order that `--help` lists them.
 app.command()(train.train)
 app.command()(worker.worker)
+app.command()(evaluate.evaluate)
+app.command()(reproduce.reproduce)
 app.add_typer(models.app)
 app.add_typer(jobs.app)
 

@@ -1,0 +1,75 @@
+"""`polytaste evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from polytaste.cli.experiments import REPORTS, Assignments, Cluster, Output, Seed, deliver, listed
+from polytaste.cli.train import progress_bar
+
+Names = list[str] | None
+
+
+def _several(name: str, help: str) -> Any:
+    return typer.Option(f"--{name}", f"--{name}s", metavar="A,B", help=help)
+
+
+def evaluate(
+    path: Annotated[
+        Path | None, typer.Argument(help="A folder or zip that `import` reads. Left out: the store's data.")
+    ] = None,
+    recommenders: Annotated[
+        Names,
+        _several("recommender", "Each with any settings of its own: als:factors=32. Default: auto,popular."),
+    ] = None,
+    models: Annotated[
+        Names, _several("model", "Stored models, retrained on the split as configured.")
+    ] = None,
+    pools: Annotated[Names, _several("pool", "For the algorithms that use sub-profiles.")] = None,
+    algorithms: Annotated[Names, _several("algorithm", "Default: all.")] = None,
+    lambdas: Annotated[Names, _several("lambda", "From 0 to 1, or auto. Default: 0.25,0.5,0.75,1.")] = None,
+    metrics: Annotated[Names, _several("metric", "To print and plot. The files hold them all.")] = None,
+    assignments: Assignments = None,
+    split: Annotated[
+        Literal["random", "temporal"], typer.Option(help="Temporal needs timestamps.")
+    ] = "random",
+    folds: Annotated[int, typer.Option(min=1, max=100, help="Above 1, random cross-validation.")] = 1,
+    test_share: Annotated[float, typer.Option(help="The share held back when there is one fold.")] = 0.2,
+    users: Annotated[int, typer.Option(min=0, help="How many users to judge in a fold; 0 is all.")] = 1000,
+    most_diverse: Annotated[
+        bool, typer.Option("--most-diverse", help="Judge the users with the broadest tastes, not a sample.")
+    ] = False,
+    test_items: Annotated[
+        bool, typer.Option("--test-items", help="Rank only the items that have test data, as the paper does.")
+    ] = False,
+    k: Annotated[int, typer.Option("--k", "--n", min=1, max=500, help="The length of a list.")] = 20,
+    min_rating: Annotated[
+        float | None, typer.Option(min=0, max=5, help="The least relevant rating, on a scale topped at 5.")
+    ] = None,
+    seed: Seed = 0,
+    output: Output = REPORTS,
+    cluster: Cluster = None,
+) -> None:
+    """Compare models, algorithms and λ on held-back data, and write a report."""
+    from polytaste.services import building, training
+    from polytaste.services.reports import evaluation, files, sources
+    from polytaste.services.reports.sweep import Sweep
+    from polytaste.settings import Settings
+    from polytaste_models.evaluation.protocol import Protocol
+
+    settings = Settings() if cluster is None else Settings(cluster=cluster)
+    params = training.assignments(assignments or [])
+    sweep = Sweep(listed(recommenders), params, listed(pools), listed(algorithms), listed(lambdas))
+    entrants = sweep.entrants(sources.models(settings, listed(models)))
+    protocol = Protocol(
+        split, folds, test_share, users or None, most_diverse, test_items, k, min_rating, seed
+    )
+    files.check(output)
+    with building.runner_for(settings) as runner, progress_bar() as progress:
+        progress(0, "reading events")
+        source, dataset = sources.data(settings, path)
+        report = evaluation.evaluate(
+            source, dataset, entrants, protocol, shown=listed(metrics), runner=runner, progress=progress
+        )
+    deliver(report, output, "evaluation")

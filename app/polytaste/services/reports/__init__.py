@@ -1,0 +1,1 @@
+"""Experiments on a store or on files, and the reports that they write."""
