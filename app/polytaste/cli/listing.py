@@ -27,10 +27,10 @@ def store() -> Iterator[tuple["Database", "Settings"]]:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns, one line a row however narrow the terminal, so that `grep` can read them."""
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*map(Text, header), box=None, pad_edge=False)
+    table = Table(*(Column(Text(name)) for name in header), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
     for line in Console(width=10_000).render_lines(table, pad=False):

@@ -48,7 +48,7 @@ class ClusterRunner(Runner):
         self._client = client
         self.workers = sum(client.nthreads().values())
         # Each entry holds its list, so that no other list can come to have the same identity.
-        self._placed: deque[tuple[Sequence[Any], dict[int, Future]]] = deque(maxlen=REMEMBERED)
+        self._placed: deque[tuple[Sequence[Any], dict[int, Future[_Parcel]]]] = deque(maxlen=REMEMBERED)
 
     def map(self, function: Callable[..., R], parts: Sequence[Any], *common: Any) -> Iterator[R]:
         done = losses = 0
@@ -67,7 +67,7 @@ class ClusterRunner(Runner):
     def _run(self, parts: Sequence[Any], start: int, shared: _Parcel) -> Iterator[Any]:
         placed = self._place(parts, start)
         everywhere = self._client.scatter(shared, broadcast=True, hash=False)
-        pending: deque[Future] = deque()
+        pending: deque[Future[_Parcel]] = deque()
         for number in range(start, len(parts)):
             pending.append(self._client.submit(_call, placed[number], everywhere, pure=False))
             if len(pending) > 4 * self.workers:
@@ -75,7 +75,7 @@ class ClusterRunner(Runner):
         while pending:
             yield pending.popleft().result().content
 
-    def _place(self, parts: Sequence[Any], start: int) -> dict[int, Future]:
+    def _place(self, parts: Sequence[Any], start: int) -> dict[int, Future[_Parcel]]:
         placed = next((futures for known, futures in self._placed if known is parts), {})
         others = [entry for entry in self._placed if entry[0] is not parts]
         self._placed = deque([*others, (parts, placed)], REMEMBERED)

@@ -16,7 +16,7 @@ from polytaste_models.evaluation import significance
 from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.evaluation.relevance import judged_users
 from polytaste_models.evaluation.splits import Split
-from polytaste_models.rows import Doubles, Indices, Mask
+from polytaste_models.rows import Doubles, Indices, Mask, Offsets
 
 TOLERATED_LOSS = 0.1
 FEWEST_USERS = 20
@@ -39,7 +39,8 @@ def fresh_events(database: Database, dataset: Dataset, after: int, until: int) -
             pairs = (users[new.user_id] * len(items) + items[new.event.item_id] for new in change.events)
             parts.append(np.fromiter(pairs, np.int64))
     later, keys = np.sort(np.concatenate(parts)), _owners(dataset) * np.int64(len(items)) + dataset.log.item
-    return np.equal(_occurrences(later, keys), _occurrences(keys, keys))
+    fresh: Mask = _occurrences(later, keys) == _occurrences(keys, keys)
+    return fresh
 
 
 def judge(dataset: Dataset, fresh: Mask, active: Pipeline, train: Callable[[Dataset], Pipeline]) -> Verdict:
@@ -94,5 +95,5 @@ def _owners(dataset: Dataset) -> Indices:
     return np.arange(len(dataset.user_ids), dtype=np.int32).repeat(np.diff(dataset.log.indptr))
 
 
-def _occurrences(ascending: np.ndarray, keys: np.ndarray) -> np.ndarray:
+def _occurrences(ascending: Offsets, keys: Offsets) -> Offsets:
     return ascending.searchsorted(keys, "right") - ascending.searchsorted(keys, "left")
