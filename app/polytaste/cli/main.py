@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from polytaste.cli import evaluate, jobs, models, reproduce, train, worker
+from polytaste.cli import demo, evaluate, jobs, models, recommend, reproduce, serve, train, worker
 from polytaste.errors import PolytasteError
 
 app = typer.Typer(
@@ -36,8 +36,12 @@ def _options(
 
 
 # Commands, in the order that `--help` lists them.
+app.command()(demo.demo)
 app.command()(train.train)
+app.command()(serve.serve)
 app.command()(worker.worker)
+app.command()(recommend.recommend)
+app.command()(serve.keys)
 app.command()(evaluate.evaluate)
 app.command()(reproduce.reproduce)
 app.add_typer(models.app)

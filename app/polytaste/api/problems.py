@@ -1,0 +1,54 @@
+"""Every failure as an RFC 9457 problem document."""
+
+import logging
+from http import HTTPStatus
+
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from polytaste.api.schemas.problems import FieldError, Problem
+from polytaste.errors import PolytasteError
+from polytaste_models.errors import ModelError
+
+_MAX_ERRORS = 20
+_MAX_FIELD_LENGTH = 200
+
+logger = logging.getLogger(__name__)
+
+
+def describe(error: Exception, request_id: str) -> tuple[Problem, dict[str, str]]:
+    """The problem document for an exception, and the headers that go with it."""
+    errors: list[FieldError] = []
+    headers: dict[str, str] = {}
+    if isinstance(error, ValidationError):
+        errors = _field_errors(error)
+        status, detail = 422, "; ".join(f"{each.field}: {each.message}" for each in errors)
+    elif isinstance(error, PolytasteError):
+        status, detail = error.status, str(error)
+        if error.field:
+            errors = [FieldError(field=error.field[:_MAX_FIELD_LENGTH], message=detail)]
+    elif isinstance(error, ModelError):
+        status, detail = 422, str(error)
+    elif isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, dict(error.headers or {})
+    else:
+        logger.error("A request failed", exc_info=error, extra={"request_id": request_id})
+        status, detail = 500, f"The server failed. Its log has the cause under request id {request_id}."
+    if status in (429, 503):
+        headers["Retry-After"] = "1"
+    title = HTTPStatus(status).phrase
+    return Problem(title=title, status=status, detail=detail, errors=errors, request_id=request_id), headers
+
+
+def _field_errors(error: ValidationError) -> list[FieldError]:
+    found = []
+    for each in error.errors(include_url=False, include_input=False, include_context=False)[:_MAX_ERRORS]:
+        path = ".".join(map(str, each["loc"]))
+        message = "Unknown name" if each["type"] == "extra_forbidden" else each["msg"]
+        found.append(
+            FieldError(
+                field=path[:_MAX_FIELD_LENGTH] or "body",
+                message=message.removeprefix("Value error, "),
+            )
+        )
+    return found

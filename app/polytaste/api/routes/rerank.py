@@ -1,0 +1,65 @@
+"""Diversifying candidates that another recommender has scored."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from polytaste.api.routing import Access, Injected, Routes
+from polytaste.api.schemas.lists import Ranked, ScoredItem
+from polytaste.api.schemas.requests import Candidate, RerankBody
+from polytaste.errors import InvalidInput
+from polytaste.services.serving import View
+from polytaste_models import diversify
+
+routes = Routes("Lists", Access.READ, failures=[404])
+
+
+@routes.add("POST /v1/rerank")
+def rerank(service: Injected, body: RerankBody) -> Ranked:
+    """Diversify your own scored candidates. It needs no model; with one, hidden items are dropped."""
+    _check(body.candidates)
+    name = body.model or "default"
+    wanted = body.model or body.user_id or name in service.serving.models
+    view = service.serving.model(name).view if wanted else None
+    kept = [entry for each in body.candidates if (entry := _complete(each, view))]
+    tastes = body.tastes
+    if tastes is None and view and body.user_id:
+        tastes = {each.name: float(each.weight) for each in view.pipeline.tastes(view.profile(body.user_id))}
+    vectors = [candidate.vector for candidate, _, _ in kept if candidate.vector]
+    order = diversify(
+        [candidate.score for candidate, _, _ in kept],
+        algorithm=body.algorithm,
+        lam=body.lambda_,
+        n=body.n,
+        categories=[categories for _, _, categories in kept],
+        vectors=vectors or None,
+        tastes=tastes or None,
+    )
+    chosen = (kept[position] for position in order)
+    items = [ScoredItem(item_id=each.item_id, title=title, score=each.score) for each, title, _ in chosen]
+    return Ranked(algorithm=body.algorithm, lambda_=body.lambda_, items=items)
+
+
+def _check(candidates: Sequence[Candidate]) -> None:
+    for item_id, times in Counter(each.item_id for each in candidates).most_common(1):
+        if times > 1:
+            raise InvalidInput(f"candidates: The item {item_id!r} appears {times} times.", field="candidates")
+    if len({len(each.vector or ()) for each in candidates}) > 1:
+        raise InvalidInput("candidates: Give all of them vectors of one length, or none.", field="candidates")
+
+
+def _complete(
+    candidate: Candidate, view: View | None
+) -> tuple[Candidate, str | None, Mapping[str, float]] | None:
+    """A candidate with its title and categories; None if the catalogue hides it."""
+    if view is None or candidate.item_id not in view.pipeline.catalogue.index:
+        return candidate, None, candidate.categories or {}
+    catalogue = view.pipeline.catalogue
+    position = catalogue.index[candidate.item_id]
+    if catalogue.hidden[position]:
+        return None
+    categories = candidate.categories
+    if categories is None:
+        aspects, weights = catalogue.aspects.row(position)
+        names = [catalogue.aspect_names[aspect] for aspect in aspects]
+        categories = dict(zip(names, weights.tolist(), strict=True))
+    return candidate, catalogue.titles[position], categories

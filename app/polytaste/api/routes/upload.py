@@ -1,0 +1,52 @@
+"""Importing a file over HTTP."""
+
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import anyio
+from fastapi import Query, Request
+from starlette.concurrency import run_in_threadpool
+
+from polytaste.api.routing import Access, Injected, Routes, limited_body
+from polytaste.api.schemas.limits import MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES
+from polytaste.api.schemas.requests import UploadQuery
+from polytaste.errors import Unavailable
+from polytaste.services import importing
+
+routes = Routes("Data", Access.ADMIN)
+
+_FILE = {
+    "required": True,
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
+
+
+@routes.add("POST /v1/admin/import", openapi_extra={"requestBody": _FILE})
+async def upload(
+    service: Injected, query: Annotated[UploadQuery, Query()], request: Request
+) -> importing.Summary:
+    """Import the file that is the body, all of it or nothing, as `polytaste import` would."""
+    try:
+        with TemporaryDirectory(prefix="polytaste-upload-") as folder:
+            path = Path(folder, query.filename)
+            asked = importing.Request(
+                path=path if query.kind == "archive" else None,
+                events=path if query.kind == "events" else None,
+                items=path if query.kind == "items" else None,
+                columns=importing.parse_columns(query.column),
+                rating_scale=importing.parse_scale(query.rating_scale),
+                max_bytes=MAX_UNPACKED_BYTES,
+                **query.model_dump(exclude={"kind", "filename", "column", "rating_scale"}),
+            )
+            async with await anyio.open_file(path, "wb") as file:
+                async for chunk in limited_body(request, MAX_UPLOAD_BYTES):
+                    await file.write(chunk)
+            summary = await run_in_threadpool(importing.run, service.database, asked)
+    except OSError as error:
+        raise Unavailable(f"The server cannot hold the upload: {error.strerror}.") from error
+    # The import is durable by now, and must not be reported as failed.
+    with suppress(Unavailable):
+        await run_in_threadpool(service.serving.follow)
+    return summary

@@ -1,0 +1,13 @@
+"""What one request may ask for. The limits on ids, titles and the like are the store's."""
+
+MAX_N = 500
+MAX_FILTER_VALUES = 1_000
+MAX_WRITE_BATCH = 10_000
+MAX_BATCH_USERS = 1_000
+MAX_VISITOR_EVENTS = 5_000
+MAX_CANDIDATES = 5_000
+MAX_SEARCH_RESULTS = 200
+MAX_CURSOR_DEPTH = 4_000
+MAX_BODY_BYTES = 16 * 2**20
+MAX_UPLOAD_BYTES = 2 * 2**30
+MAX_UNPACKED_BYTES = 20 * 2**30

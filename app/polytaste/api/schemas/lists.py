@@ -1,0 +1,109 @@
+"""Responses of the routes that read and write users and items."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from polytaste.api.schemas.fields import Output
+from polytaste_models.names import Algorithm
+
+
+class NamedItem(Output):
+    item_id: str = Field(examples=["318"])
+    title: str | None = Field(examples=["The Lighthouse Keeper"])
+
+
+class Reason(Output):
+    taste: str | None = Field(description="The taste that the item serves.", examples=["Drama"])
+    because: list[NamedItem] = Field(description="The history items that count most towards it.")
+    base_rank: int = Field(description="Its place in the list before re-ranking.")
+
+
+class ScoredItem(NamedItem):
+    score: float = Field(description="Relevance. The order of a list is the re-ranker's.", examples=[0.83])
+    reason: Reason | None = Field(default=None, description="Present with `explain`.")
+
+
+class Explanation(Output):
+    ild: float = Field(description="Intra-list distance: the mean distance between two of the items.")
+    taste_coverage: float = Field(description="The share of the user's tastes that the list serves.")
+    list_mix: dict[str, float] = Field(description="Each taste's share of the list.")
+    user_mix: dict[str, float] = Field(description="Each taste's share of the history.")
+
+
+class Ranked(Output):
+    algorithm: Algorithm = Field(examples=["subprofile"])
+    lambda_: float = Field(alias="lambda", description="The λ that was used.", examples=[0.5])
+    items: list[ScoredItem]
+
+
+class ItemList(Ranked):
+    user_id: str | None = Field(description="Null where the list is not for a user.", examples=["1"])
+    model: str = Field(examples=["default"])
+    version: int = Field(examples=[3])
+    source: str = Field(
+        description="`personal`, `similar`, or `popular` where there is no usable history.",
+        examples=["personal"],
+    )
+    next_cursor: str | None = Field(description="Null when the catalogue or the cursor's depth has run out.")
+    explanation: Explanation | None = Field(default=None, description="Present with `explain`.")
+
+
+class Batch(Output):
+    results: list[ItemList] = Field(description="One list for each id, in the order asked.")
+
+
+class Taste(Output):
+    name: str = Field(examples=["Drama"])
+    weight: float = Field(examples=[0.4])
+    size: int = Field(description="How many history items belong to it.")
+    items: list[NamedItem] = Field(description="The strongest of them first.")
+
+
+class Tastes(Output):
+    user_id: str | None
+    model: str
+    version: int
+    tastes: list[Taste] = Field(description="Heaviest first. Empty where there is no usable history.")
+
+
+class Written(Output):
+    accepted: int = Field(description="How many records the batch held.", examples=[2])
+    changed: int = Field(description="How many were news: the rest were stored already.", examples=[2])
+
+
+class ItemSummary(NamedItem):
+    categories: dict[str, float] = Field(examples=[{"Drama": 1.0}])
+    hidden: bool
+
+
+class ItemDetail(ItemSummary):
+    text: str | None
+    vector: list[float] | None
+
+
+class FoundItems(Output):
+    items: list[ItemSummary]
+
+
+class FoundUsers(Output):
+    user_ids: list[str]
+
+
+class ServedModel(Output):
+    name: str = Field(examples=["default"])
+    version: int
+    algorithm: Algorithm = Field(description="What a request gets when it names none.")
+    lambda_: float | Literal["auto"] = Field(alias="lambda")
+    tradeoff: list[dict[str, str | float | None]] = Field(
+        description="Accuracy and diversity on held-out data, for each algorithm and λ that was tried."
+    )
+
+
+class ServedModels(Output):
+    models: list[ServedModel]
+    algorithms: list[Algorithm]
+
+
+class Health(Output):
+    status: Literal["ok"] = "ok"

@@ -1,0 +1,228 @@
+"""Query strings and bodies. Each parameter is defined once, for validation and for the OpenAPI document."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import Path
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, field_validator
+
+from polytaste.api.schemas import limits
+from polytaste.api.schemas.fields import Input, Lambda
+from polytaste.services.training import NAME_PATTERN
+from polytaste.store.limits import MAX_ID_LENGTH, NO_CONTROL_CHARACTERS
+from polytaste.store.records import Categories, EventRecord, Id, ItemRecord, Vector, VisitorEvent
+from polytaste_models.names import Algorithm, Aspects, Distance, Pool, Recommender
+
+_NAME: dict[str, Any] = {"min_length": 1, "max_length": MAX_ID_LENGTH, "pattern": NO_CONTROL_CHARACTERS}
+Name = Annotated[str, StringConstraints(**_NAME)]
+PathId = Annotated[str, Path(description="Percent-encoded: a slash is `%2F`.", examples=["1"], **_NAME)]
+PathModel = Annotated[str, Path(description="The model's name.", examples=["default"], **_NAME)]
+Count = Annotated[int, Field(ge=1, le=limits.MAX_N, description="How many items.")]
+
+_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_EXCLUDE = "Items to leave out."
+
+
+def _example(**fields: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
+def _values(description: str) -> Any:
+    return Field(default_factory=list, max_length=limits.MAX_FILTER_VALUES, description=description)
+
+
+class ModelChoice(Input):
+    model: Name = Field(default="default", description="Which named model answers.")
+
+
+class ListOptions(ModelChoice):
+    n: Count = 10
+    algorithm: Algorithm | None = Field(default=None, description="The re-ranker. Left out: the model's own.")
+    lambda_: Lambda | None = Field(
+        default=None,
+        alias="lambda",
+        description="0 is the order of relevance, 1 the most varied list; `auto` follows the breadth of the "
+        "user's tastes. Left out: the model's own.",
+    )
+    category: list[Name] = _values("Only items in any of these categories.")
+    exclude: list[Name] = _values(_EXCLUDE)
+    explain: bool = Field(default=False, description="Add each item's reason and the list's diversity.")
+    allow_seen: bool = Field(default=False, description="Let items from the history appear.")
+    distance: Distance | None = Field(
+        default=None, description="What distance-based re-rankers compare. Left out: the model's own choice."
+    )
+    aspects: Aspects = Field(default="top", description="`xquad` covers the user's top categories, or all.")
+
+
+class PageQuery(ListOptions):
+    cursor: str | None = Field(
+        default=None,
+        max_length=6 * limits.MAX_CURSOR_DEPTH,
+        description="The `next_cursor` of the page before. No item of any earlier page appears again.",
+    )
+
+
+class PopularQuery(PageQuery):
+    window: str | None = Field(
+        default=None,
+        pattern=r"^[1-9][0-9]{0,8}[smhdw]?$",
+        description="Count only the events of the last `90s`, `30m`, `24h`, `7d` or `2w`. Left out: all.",
+        examples=["7d"],
+    )
+
+    @property
+    def seconds(self) -> int | None:
+        return int(self.window.rstrip("smhdw")) * _UNITS.get(self.window[-1], 1) if self.window else None
+
+
+class TastesQuery(ModelChoice):
+    n: Count = Field(default=10, description="How many history items to name for each taste.")
+
+
+class SearchQuery(Input):
+    q: str = Field(default="", max_length=MAX_ID_LENGTH, description="What to look for.")
+    n: int = Field(default=20, ge=1, le=limits.MAX_SEARCH_RESULTS, description="At most this many results.")
+
+
+class _InJson(ListOptions):
+    """In a body an id may be a number, and one category needs no list."""
+
+    category: Annotated[
+        list[Name],
+        Field(max_length=limits.MAX_FILTER_VALUES),
+        BeforeValidator(
+            lambda value: [value] if isinstance(value, str) else value,
+            json_schema_input_type=Annotated[list[Name], Field(max_length=limits.MAX_FILTER_VALUES)] | Name,
+        ),
+    ] = Field(default_factory=list, description=ListOptions.model_fields["category"].description)
+    exclude: list[Id] = _values(_EXCLUDE)
+
+
+class _Visit(Input):
+    events: list[VisitorEvent] = Field(
+        default=[],
+        max_length=limits.MAX_VISITOR_EVENTS,
+        fail_fast=True,
+        description="What the visitor did. Nothing is stored.",
+    )
+
+
+class VisitorBody(_InJson, PageQuery, _Visit):
+    model_config = _example(events=[{"item_id": "1"}, {"item_id": "2", "type": "purchase"}], n=10)
+
+
+class VisitorTastesBody(TastesQuery, _Visit):
+    model_config = _example(events=[{"item_id": "1"}])
+
+
+class BatchBody(_InJson):
+    model_config = _example(user_ids=["1", "2"], n=10)
+
+    user_ids: list[Id] = Field(max_length=limits.MAX_BATCH_USERS, fail_fast=True)
+
+
+class Candidate(Input):
+    item_id: Id
+    score: float = Field(allow_inf_nan=False, description="Higher is better, on any scale.")
+    categories: Categories | None = Field(default=None, description="Left out: those that the model knows.")
+    vector: Vector | None = Field(default=None, description="Give one for every candidate, or for none.")
+
+
+class RerankBody(Input):
+    model_config = _example(
+        candidates=[
+            {"item_id": "a", "score": 0.9, "categories": ["Drama"]},
+            {"item_id": "b", "score": 0.8, "categories": ["Drama"]},
+            {"item_id": "c", "score": 0.7, "categories": ["Comedy"]},
+        ],
+        n=2,
+    )
+
+    candidates: list[Candidate] = Field(max_length=limits.MAX_CANDIDATES, fail_fast=True)
+    n: Count = 10
+    algorithm: Algorithm = "mmr"
+    lambda_: float = Field(default=0.5, alias="lambda", ge=0, le=1, description="The weight of diversity.")
+    tastes: Categories | None = Field(default=None, description="The categories to cover, with weights.")
+    user_id: Id | None = Field(default=None, description="Take `tastes` from this user's history.")
+    model: Name | None = Field(
+        default=None, description="Whose catalogue to consult. Left out: `default`, if it is trained."
+    )
+
+
+class EventsBody(Input):
+    model_config = _example(
+        events=[
+            {"user_id": "1", "item_id": "2", "value": 5},
+            {"user_id": "1", "item_id": "3", "type": "purchase", "event_id": "order-1001"},
+        ]
+    )
+
+    events: list[EventRecord] = Field(max_length=limits.MAX_WRITE_BATCH, fail_fast=True)
+
+
+class ItemsBody(Input):
+    model_config = _example(items=[{"item_id": "sku-9", "title": "Blue teapot", "categories": ["Kitchen"]}])
+
+    items: list[ItemRecord] = Field(max_length=limits.MAX_WRITE_BATCH, fail_fast=True)
+
+
+class TrainBody(Input):
+    model_config = _example(name="default", recommender="plsa", pool="cs", params={"factors": 50})
+
+    name: str = Field(default="default", pattern=NAME_PATTERN)
+    recommender: Recommender | None = Field(default=None, description="Left out: as last trained, or `auto`.")
+    pool: Pool | None = None
+    params: dict[str, Any] | None = Field(
+        default=None, max_length=1_000, description="What `polytaste train --set` takes."
+    )
+
+
+class JobsQuery(Input):
+    n: int = Field(default=50, ge=1, le=limits.MAX_SEARCH_RESULTS, description="At most this many jobs.")
+
+
+class ActivateBody(Input):
+    model_config = _example(version=2)
+
+    version: int = Field(ge=1)
+
+
+class PruneBody(Input):
+    model_config = _example(keep=3)
+
+    keep: int = Field(ge=1, le=10_000, description="How many versions stay: the active one, then the newest.")
+
+
+class DefaultsBody(Input):
+    model_config = _example(algorithm="subprofile", **{"lambda": 0.5})
+
+    algorithm: Algorithm | None = Field(default=None, description="Left out: what training chose.")
+    lambda_: Lambda | None = Field(default=None, alias="lambda", description="Left out: what training chose.")
+
+
+class UploadQuery(Input):
+    kind: Literal["events", "items", "archive"] = Field(
+        description="A table of events or of items, or the zip of a MovieLens or Last.fm data set."
+    )
+    filename: str = Field(
+        pattern=r"^[^/\\\x00-\x1f\x7f]*[^/\\\x00-\x1f\x7f.]$",
+        max_length=200,
+        description="Its ending tells the format.",
+        examples=["events.csv"],
+    )
+    dry_run: bool = Field(default=False, description="Report how the file is understood, and store nothing.")
+    column: list[Name] = _values("`ROLE=NAME`, for a header that is not a usual one.")
+    event_type: Name | None = Field(default=None, description="For a file with no type column.")
+    rating_scale: Name | None = Field(default=None, description="`LOW:HIGH`.")
+    date_format: Name | None = Field(
+        default=None, description="Such as `%d/%m/%Y`, where dates are ambiguous."
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    category_separator: Name | None = Field(default=None, description="What stands between categories.")
+    encoding: Name = Field(default="utf-8", description="Of a text file.")
+
+    @field_validator("filename")
+    @classmethod
+    def _fits_a_file_system(cls, name: str) -> str:
+        if len(name.encode()) > 200:
+            raise ValueError("String should have at most 200 bytes")
+        return name

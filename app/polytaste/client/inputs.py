@@ -1,0 +1,76 @@
+"""What the client's methods take. The server checks the values."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Literal, Required, TypedDict
+
+from polytaste_models.names import Algorithm, Aspects, Distance
+
+Id = str | int
+Lambda = float | Literal["auto"]
+Categories = Sequence[str] | Mapping[str, float]
+
+
+class VisitorEvent(TypedDict, total=False):
+    item_id: Required[Id]
+    type: str
+    value: float
+    timestamp: datetime | str | float
+
+
+class Event(VisitorEvent, total=False):
+    user_id: Required[Id]
+    event_id: Id
+
+
+class Item(TypedDict, total=False):
+    item_id: Required[Id]
+    title: str | None
+    categories: Categories | None
+    text: str | None
+    vector: Sequence[float] | None
+    hidden: bool
+
+
+class Candidate(TypedDict, total=False):
+    item_id: Required[Id]
+    score: Required[float]
+    categories: Categories
+    vector: Sequence[float]
+
+
+class ListOptions(TypedDict, total=False):
+    n: int
+    model: str
+    algorithm: Algorithm | None
+    lambda_: Lambda | None
+    category: str | list[str]
+    exclude: list[str] | list[int]
+    explain: bool
+    allow_seen: bool
+    distance: Distance | None
+    aspects: Aspects
+
+
+class PageOptions(ListOptions, total=False):
+    cursor: str | None
+
+
+class RerankOptions(TypedDict, total=False):
+    n: int
+    algorithm: Algorithm
+    lambda_: float
+    tastes: Categories
+    user_id: Id
+    model: str
+
+
+class UploadOptions(TypedDict, total=False):
+    dry_run: bool
+    column: list[str]
+    event_type: str
+    rating_scale: str
+    date_format: str
+    decimal: Literal[".", ","]
+    category_separator: str
+    encoding: str
