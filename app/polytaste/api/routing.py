@@ -49,6 +49,11 @@ _FAILURES = {
     429: "Too many jobs are queued.",
     503: "No model is trained yet, or the database cannot be reached.",
 }
+# Uvicorn sends this one before the app sees the request.
+_UNREADABLE: dict[str, Any] = {
+    "description": "The request is not valid HTTP, or its URL is longer than 64 KiB.",
+    "content": {"text/plain": {"schema": {"type": "string"}}},
+}
 
 
 class Access(IntEnum):
@@ -68,6 +73,8 @@ class Route(APIRoute):
         hints = get_type_hints(endpoint)
         self._query: type[BaseModel] | None = hints.get("query")
         self._body: type[BaseModel] | None = hints.get("body")
+        if self._body and not any(field.is_required() for field in self._body.model_fields.values()):
+            self.openapi_extra = {"requestBody": {"required": False}}
         self._streams = "request" in hints
         self._on_loop = inspect.iscoroutinefunction(endpoint)
         fields = self._query.model_fields if self._query else {}
@@ -152,6 +159,7 @@ class Routes(list[Route]):
             statuses.add(413)
         content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
         responses = {code: {"description": _FAILURES[code], "content": content} for code in sorted(statuses)}
+        responses[400] = _UNREADABLE
 
         def declare(endpoint: Endpoint) -> Endpoint:
             self.append(

@@ -16,7 +16,9 @@ _NAME: dict[str, Any] = {"min_length": 1, "max_length": MAX_ID_LENGTH, "pattern"
 Name = Annotated[str, StringConstraints(**_NAME)]
 PathId = Annotated[str, Path(description="Percent-encoded: a slash is `%2F`.", examples=["1"], **_NAME)]
 PathModel = Annotated[str, Path(description="The model's name.", examples=["default"], **_NAME)]
-Count = Annotated[int, Field(ge=1, le=limits.MAX_N, description="How many items.")]
+# JSON has one kind of number, so 10.0 is an integer.
+_WHOLE = BeforeValidator(lambda value: int(value) if type(value) is float and value.is_integer() else value)
+Count = Annotated[int, Field(ge=1, le=limits.MAX_N, description="How many items."), _WHOLE]
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _EXCLUDE = "Items to leave out."
@@ -183,13 +185,15 @@ class JobsQuery(Input):
 class ActivateBody(Input):
     model_config = _example(version=2)
 
-    version: int = Field(ge=1)
+    version: Annotated[int, Field(ge=1), _WHOLE]
 
 
 class PruneBody(Input):
     model_config = _example(keep=3)
 
-    keep: int = Field(ge=1, le=10_000, description="How many versions stay: the active one, then the newest.")
+    keep: Annotated[int, Field(ge=1, le=10_000), _WHOLE] = Field(
+        description="How many versions stay: the active one, then the newest."
+    )
 
 
 class DefaultsBody(Input):
