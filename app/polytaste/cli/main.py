@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from polytaste.cli import demo, evaluate, jobs, models, recommend, reproduce, serve, train, worker
+from polytaste.cli import data, demo, evaluate, jobs, models, recommend, reproduce, serve, train, worker
 from polytaste.errors import PolytasteError
 
 app = typer.Typer(
@@ -37,6 +37,8 @@ def _options(
 
 # Commands, in the order that `--help` lists them.
 app.command()(demo.demo)
+app.command("import")(data.import_data)
+app.command("export")(data.export_data)
 app.command()(train.train)
 app.command()(serve.serve)
 app.command()(worker.worker)
@@ -52,9 +54,17 @@ def main() -> None:
     try:
         app()
     except Exception as error:
+        from pydantic import ValidationError
+
         from polytaste_models.errors import ModelError
 
-        if not isinstance(error, PolytasteError | ModelError):
+        if isinstance(error, ValidationError) and error.title == "Settings":
+            for fault in error.errors():
+                typer.echo(
+                    f"Error: POLYTASTE_{'_'.join(map(str, fault['loc'])).upper()}: {fault['msg']}", err=True
+                )
+        elif isinstance(error, PolytasteError | ModelError):
+            typer.echo(f"Error: {error}", err=True)
+        else:
             raise
-        typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

@@ -93,7 +93,7 @@ def store(database: Database, users: int = USERS, items: int = ITEMS, seed: int 
     records, ratings = _generate(users, items, seed)
     with staging.begin(database, len(ratings["user_id"]), ["rating"]) as stage:
         stage.add(ratings)
-        stage.publish([records], None)
+        stage.publish([(records, False)], None)
     return stage.added
 
 

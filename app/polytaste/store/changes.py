@@ -3,14 +3,17 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, insert, select, update
 
-from polytaste.store import bulk, rows
+from polytaste.store import bulk
 from polytaste.store.database import Database
 from polytaste.store.tables import changes, events, items, state
-from polytaste_models import Event, Item
+
+# An idle worker logs changes too, and should not load NumPy and numba for it.
+if TYPE_CHECKING:
+    from polytaste_models import Event, Item
 
 CHUNK = 20_000
 
@@ -22,7 +25,7 @@ class StoredEvent(NamedTuple):
 
     id: int
     user_id: str
-    event: Event
+    event: "Event"
 
 
 class Change(NamedTuple):
@@ -36,7 +39,7 @@ class Change(NamedTuple):
     kind: Kind
     subject: str | None = None
     events: Sequence[StoredEvent] = ()
-    items: Sequence[Item] = ()
+    items: Sequence["Item"] = ()
     last: bool = True
 
 
@@ -73,6 +76,8 @@ def since(database: Database, position: int) -> Iterator[Change]:
     Events that were erased since are left out, and an item appears, whole, only in the last change
     that wrote it. The iterator holds a connection until it is exhausted or closed.
     """
+    from polytaste.store import rows
+
     with database.read() as connection:
         while True:
             page = select(changes).where(changes.c.position > position).order_by(changes.c.position)
@@ -103,6 +108,9 @@ class _EventReader:
 
     def between(self, start: int, stop: int) -> list[StoredEvent]:
         if start not in self._span or stop - 1 not in self._span:
+            from polytaste.store import rows
+            from polytaste_models import Event
+
             self._span = range(start, min(start + CHUNK, self._end))
             query = select(events.c.id, *rows.EVENT_FIELDS).where(rows.within(self._span))
             self._held = {

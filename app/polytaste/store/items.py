@@ -21,14 +21,18 @@ def put(database: Database, records: Sequence[ItemRecord]) -> Change | None:
         return write(connection, records)
 
 
-def write(connection: Connection, records: Sequence[ItemRecord]) -> Change | None:
-    """`put`, inside the caller's transaction."""
+def write(connection: Connection, records: Sequence[ItemRecord], *, fill_only: bool = False) -> Change | None:
+    """`put`, inside the caller's transaction. `fill_only` overwrites nothing and revives no deleted item."""
     changes.lock(connection)
     named = items.c.item_id.in_(bulk.listed(connection, {record.item_id for record in records}))
+    if fill_only:
+        gone = set(connection.scalars(select(items.c.item_id).where(named, items.c.deleted)))
+        records = [record for record in records if record.item_id not in gone]
     # An item that only events have named is not in any server's catalogue yet, so writing it is news.
     known = rows.read_items(connection, named, ~items.c.deleted, items.c.position > 0)
     before = {item.item_id: item for item in known}
-    changed = [item for item in merge(before, records).values() if item != before.get(item.item_id)]
+    after = merge(before, records, fill_only=fill_only)
+    changed = [item for item in after.values() if item != before.get(item.item_id)]
     if not changed:
         return None
     _check_vectors(connection, changed)
@@ -37,12 +41,17 @@ def write(connection: Connection, records: Sequence[ItemRecord]) -> Change | Non
     return change._replace(items=changed)
 
 
-def merge(before: Mapping[str, Item], records: Iterable[ItemRecord]) -> dict[str, Item]:
+def merge(
+    before: Mapping[str, Item], records: Iterable[ItemRecord], *, fill_only: bool = False
+) -> dict[str, Item]:
     """The items that the records name, after applying the records in order."""
     after: dict[str, Item] = {}
     for record in records:
         item = after.get(record.item_id) or before.get(record.item_id) or Item(record.item_id)
-        item = item._replace(**record.given())
+        given = record.given()
+        item = item._replace(
+            **{name: given[name] for name in given if not (fill_only and getattr(item, name))}
+        )
         after[record.item_id] = item._replace(categories=item.categories or {}, hidden=bool(item.hidden))
     return after
 

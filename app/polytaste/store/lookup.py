@@ -50,6 +50,11 @@ def item(database: Database, item_id: str) -> Item | None:
         return next(iter(rows.read_items(connection, items.c.item_id == item_id, ~items.c.deleted)), None)
 
 
+def deleted_items(database: Database) -> list[str]:
+    with database.read() as connection:
+        return list(connection.scalars(select(items.c.item_id).where(items.c.deleted)))
+
+
 def find_users(database: Database, prefix: str = "", limit: int = 20) -> list[str]:
     """The first user ids, in byte order, that start with `prefix`."""
     if "\0" in prefix:

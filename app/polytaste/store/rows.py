@@ -1,5 +1,6 @@
 """How rows of `items` and `events` are selected and decoded, for every reader."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def select_items(*conditions: ColumnElement[bool]) -> Select[Any]:
     return select(*(items.c[name] for name in Item._fields)).where(*conditions).order_by(items.c.item_id)
 
 
-def to_item(row: Row[Any]) -> Item:
+def to_item(row: Sequence[Any]) -> Item:
     item_id, title, categories, text, vector, hidden = row
     numbers = None if vector is None else np.frombuffer(vector, VECTOR_TYPE).tolist()
     return Item(item_id, title, categories or {}, text, numbers, hidden)

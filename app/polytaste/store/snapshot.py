@@ -53,6 +53,6 @@ def assemble(known: Sequence[Item], pages: Iterable[Page], scale: tuple[float, f
             parts[field].append(np.fromiter(codes, np.int32, len(page)))
         for field in (3, 4):
             parts[field].append(np.array(list(map(itemgetter(field), page)), np.float64))
-    columns = [np.concatenate(parts.pop(0)) for _ in range(5)]
+    user, position, kind, value, time = (np.concatenate(parts.pop(0)) for _ in range(5))
     everything = [*known, *map(Item, list(item_index)[len(known) :])]
-    return Dataset.from_arrays(list(users), everything, list(types), *columns, rating_scale=scale)
+    return Dataset.from_arrays(list(users), everything, list(types), user, position, kind, value, time, scale)

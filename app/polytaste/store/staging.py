@@ -71,13 +71,18 @@ class Stage:
         self._user_ids.update(dict.fromkeys(columns["user_id"]))
         self._item_ids.update(columns["item_id"])
 
-    def publish(self, batches: Iterable[Sequence[ItemRecord]], scale: tuple[float, float] | None) -> int:
-        """Make the events count, with these items and this rating scale. Returns how many items changed."""
+    def publish(
+        self, batches: Iterable[tuple[Sequence[ItemRecord], bool]], scale: tuple[float, float] | None
+    ) -> int:
+        """Make the events count, with these items and this rating scale. Returns how many items changed.
+
+        Each batch of items comes with its `fill_only` flag for `items.write`.
+        """
         changed = 0
         with self._database.write() as connection:
             changes.lock(connection)
-            for batch in batches:
-                if change := items.write(connection, batch):
+            for batch, fill_only in batches:
+                if change := items.write(connection, batch, fill_only=fill_only):
                     changed += len(change.items)
             if self.added:
                 events.publish(connection, self._ids[: self.added], self._user_ids, self._item_ids)

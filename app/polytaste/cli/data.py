@@ -1,0 +1,175 @@
+"""`polytaste import` and `polytaste export`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from polytaste.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from polytaste.services.importing import Progress, Summary
+    from polytaste.store.database import Database
+
+
+def import_data(
+    path: Annotated[
+        Path | None,
+        typer.Argument(help="A MovieLens, MovieTweetings or HetRec Last.fm folder or zip, or an export."),
+    ] = None,
+    events: Annotated[
+        Path | None, typer.Option(help="Events as CSV, TSV, JSON Lines or Parquet, plain or gzipped.")
+    ] = None,
+    items: Annotated[Path | None, typer.Option(help="Items, in the same formats.")] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=NAME",
+            help="The column for a role: user item value type timestamp event_id title categories weight "
+            "text vector hidden. Repeats. With no NAME, the role stays unfilled.",
+        ),
+    ] = None,
+    event_type: Annotated[str | None, typer.Option(help="The type of events that have none.")] = None,
+    rating_scale: Annotated[
+        str | None, typer.Option(metavar="LOW:HIGH", help="Default: the usual scale that holds the ratings.")
+    ] = None,
+    date_format: Annotated[
+        str | None, typer.Option(help="day-first, month-first, unix, excel, or a pattern such as %d/%m/%Y.")
+    ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(metavar=".|,", help="The decimal mark in CSV numbers.")
+    ] = None,
+    category_separator: Annotated[str | None, typer.Option(help="Between categories. Default: |")] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of text files.")] = "utf-8",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how the files are read; store nothing.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Store the synthetic demo data instead.")] = False,
+) -> None:
+    """Load events and items. Importing a file again changes nothing."""
+    if demo:
+        if path or events or items or dry_run or as_json:
+            raise InvalidInput("--demo takes no files and no other options.")
+        _import_demo()
+        return
+
+    from polytaste.services import importing
+
+    request = importing.Request(
+        path,
+        events,
+        items,
+        columns=importing.parse_columns(column or ()),
+        event_type=event_type,
+        rating_scale=importing.parse_scale(rating_scale),
+        date_format=date_format,
+        decimal=decimal,
+        category_separator=category_separator,
+        encoding=encoding,
+    )
+    with _progress_bar() as progress:
+        if dry_run:
+            summary = importing.preview(request, progress)
+        else:
+            with _open_store() as database:
+                summary = importing.run(database, request, progress)
+    if as_json:
+        typer.echo(summary.model_dump_json(indent=2))
+        return
+    for line in _describe(summary):
+        # Headers and titles come from the file, and must not be able to steer the terminal.
+        typer.echo("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line))
+
+
+def export_data(folder: Annotated[Path, typer.Argument(help="Where to write the files.")]) -> None:
+    """Write all events and items as CSV files that `import` reads back without loss."""
+    from polytaste.services import exporting
+
+    with _open_store() as database:
+        manifest = exporting.export(database, folder)
+    typer.echo(f"Exported {manifest.events:,} events and {manifest.items:,} items to {folder}.")
+
+
+def _open_store() -> "Database":
+    from polytaste.settings import Settings
+    from polytaste.store.database import Database
+
+    return Database.open(Settings())
+
+
+def _import_demo() -> None:
+    from polytaste.services import synthetic
+
+    with _open_store() as database:
+        added = synthetic.store(database)
+    typer.echo(
+        f"Stored {added:,} new ratings by {synthetic.USERS:,} users of {synthetic.ITEMS:,} films. "
+        "All of it is synthetic.\nNext: polytaste train"
+    )
+
+
+@contextmanager
+def _progress_bar() -> Iterator["Progress"]:
+    """A bar on a terminal, and a line per step in a log."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+    )
+    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+
+        def show(step: str, done: int, total: int | None) -> None:
+            if not bar.tasks or bar.tasks[0].description != step:
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(step, total=total)
+                if not console.is_terminal:
+                    typer.echo(f"{step}...", err=True)
+            bar.update(bar.task_ids[0], completed=done)
+
+        yield show
+
+
+def _describe(summary: "Summary") -> Iterator[str]:
+    for file in summary.files:
+        yield f"{file.name}: {file.format}, {file.rows:,} rows"
+        yield "  " + "; ".join(f"{role} = {', '.join(names)}" for role, names in file.columns.items())
+        if file.ignored:
+            yield f"  not used: {', '.join(file.ignored)}"
+    if summary.dry_run:
+        for record in (*summary.sample_events, *summary.sample_items):
+            yield "  " + ", ".join(
+                f"{name}={value!s:.80}" for name, value in record.items() if value is not None
+            )
+    yield ""
+    facts = {
+        "Events": f"{summary.events:,}",
+        "Types": ", ".join(f"{count:,} {name}" for name, count in summary.event_types.items()),
+        "Users": f"{summary.users:,}",
+        "Items": f"{summary.items:,}",
+        "Categories": f"{summary.categories:,}",
+        "Rating scale": summary.rating_scale and "{:g}:{:g}".format(*summary.rating_scale),
+        "Times": summary.first_time and f"{summary.first_time:%F %R} to {summary.last_time:%F %R} UTC",
+        "Without a time": summary.events_without_time and f"{summary.events_without_time:,} events",
+        "Returns": (returns := summary.event_types.get("return")) and f"{returns:,}, which undo purchases",
+        "Skipped": summary.rows_without_user and f"{summary.rows_without_user:,} rows without a user",
+        "Repeats": summary.repeated_event_ids and f"{summary.repeated_event_ids:,} rows reuse an event_id",
+    }
+    yield from (f"{name:<16}{fact}" for name, fact in facts.items() if fact)
+    yield from (f"Note: {note}" for note in summary.notes)
+    yield ""
+    if summary.dry_run:
+        yield "This was a dry run: nothing was stored."
+        return
+    known = summary.events - summary.new_events
+    yield (
+        f"Stored {summary.new_events:,} new events and {summary.changed_items:,} new or changed item records."
+        + (f" {known:,} events were already in the store." if known else "")
+    )

@@ -1,0 +1,119 @@
+"""Writing the store out as CSV files that `polytaste import` reads back without loss."""
+
+import csv
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import orjson
+from pydantic import BaseModel
+from sqlalchemy import Connection, Row, select
+
+from polytaste.errors import Conflict, Unavailable
+from polytaste.services import spreadsheet
+from polytaste.store import rows, snapshot, tables
+from polytaste.store.database import Database
+
+EVENTS, ITEMS, MANIFEST = "events.csv", "items.csv", "polytaste.json"
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    events: int
+    items: int
+    rating_scale: tuple[float, float] | None
+
+
+def export(database: Database, folder: Path) -> Manifest:
+    """Write the store as of one moment. An earlier export in `folder` is replaced once this one is whole."""
+    if not (folder / MANIFEST).exists():
+        for name in (EVENTS, ITEMS):
+            if (folder / name).exists():
+                raise Conflict(f"{folder / name} exists and is not part of an export. Choose another folder.")
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as scratch:
+            with database.read() as connection:
+                manifest = _write_all(connection, Path(scratch))
+            for name in (MANIFEST, ITEMS, EVENTS):
+                Path(scratch, name).replace(folder / name)
+    except OSError as error:
+        raise Unavailable(f"Cannot write to {folder}: {error.strerror}.") from error
+    return manifest
+
+
+def _write_all(connection: Connection, folder: Path) -> Manifest:
+    current = connection.execute(select(tables.state)).one()
+    named: set[str] = set()
+    event_header = ("user_id", "item_id", "type", "value", "timestamp", "event_id")
+    item_header = ("item_id", "title", "categories", "text", "vector", "hidden")
+    manifest = Manifest(
+        events=_write(folder / EVENTS, event_header, _event_rows(connection, current, named)),
+        items=_write(folder / ITEMS, item_header, _item_rows(connection, named)),
+        rating_scale=rows.declared_scale(current),
+    )
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    return manifest
+
+
+def _write(path: Path, header: Sequence[str], pages: Iterable[Sequence[Sequence[object]]]) -> int:
+    count = 0
+    with path.open("w", encoding="utf-8", newline="") as file:
+        # CSV's own line end makes the writer quote every cell that holds either half of it.
+        writer = csv.writer(file, lineterminator="\r\n")
+        writer.writerow([*header, spreadsheet.MARK])
+        for page in pages:
+            writer.writerows(page)
+            count += len(page)
+    return count
+
+
+def _event_rows(
+    connection: Connection, current: Row[Any], named: set[str]
+) -> Iterator[list[tuple[Any, ...]]]:
+    """Pages of CSV rows. The ids of the items that they name are added to `named`."""
+    escape = lru_cache(maxsize=200_000)(spreadsheet.escape)
+    for page in snapshot.event_pages(connection, current, (*rows.EVENT_FIELDS, tables.events.c.event_id)):
+        named.update(row[1] for row in page)
+        micros = (np.array([row[4] or 0 for row in page], np.float64) * 1e6).round().astype("datetime64[us]")
+        times = np.datetime_as_string(micros, timezone="UTC").tolist()
+        yield [
+            (
+                escape(user),
+                escape(item),
+                escape(kind),
+                value,
+                None if at is None else time,
+                _text(event_id),
+                None,
+            )
+            for (user, item, kind, value, at, event_id), time in zip(page, times, strict=True)
+        ]
+
+
+def _item_rows(connection: Connection, named: set[str]) -> Iterator[list[tuple[Any, ...]]]:
+    """A deleted item is left out, unless later events name it: then it has to arrive hidden."""
+    gone = set(connection.scalars(select(tables.items.c.item_id).where(tables.items.c.deleted))) - named
+    for page in connection.execute(rows.select_items().execution_options(yield_per=1_000)).partitions():
+        yield [
+            (
+                *map(_text, (item.item_id, item.title, _categories(item.categories), item.text)),
+                None if item.vector is None else orjson.dumps(item.vector).decode(),
+                "true" if item.hidden else "false",
+                None,
+            )
+            for item in map(rows.to_item, page)
+            if item.item_id not in gone
+        ]
+
+
+def _categories(weights: Mapping[str, float]) -> str | None:
+    plain = all(weight == 1 and "|" not in name and name[0] not in "[{" for name, weight in weights.items())
+    return ("|".join(weights) if plain else orjson.dumps(weights).decode()) or None
+
+
+def _text(text: str | None) -> str | None:
+    return None if text is None else spreadsheet.escape(text)

@@ -1,0 +1,143 @@
+"""SQL that reads numbers and times as people write them. What it cannot be sure of becomes NULL."""
+
+import re
+from itertools import product
+
+import duckdb
+
+from polytaste.errors import InvalidInput
+from polytaste.services.importing.workspace import Table, Workspace, excerpt, quote
+from polytaste.store import limits
+
+_ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC|[+-]\d\d(:?\d\d)?)?)?"
+_TWO_SMALL_NUMBERS = r"^(\d\d?)([-/. ])(\d\d?)[-/. ]\d\d"
+_CLOCKS = (" %H:%M:%S", " %H:%M", "", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", " %I:%M%p")
+_NAMED_MONTHS = ("%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_ORDERS = {"day-first": ("%d %m %y", "%d %m %Y"), "month-first": ("%m %d %y", "%m %d %Y")}
+_SPREADSHEET_DAYS_TO_1970 = 25_569
+
+
+def number(space: Workspace, table: Table, role: str) -> str:
+    """SQL for the role's cell as a number. Unless --decimal says, 1,200 is unsure, and 1.200 may be."""
+    cell, mark = table.cell(role), space.request.decimal
+    plain = f"try_cast({cell} AS DOUBLE)"
+    if table.delimiter is None or table.exported:
+        return plain
+    if mark is not None:
+        grouping = "[,'’ \u00a0\u202f]" if mark == "." else "[.'’ \u00a0\u202f]"
+        form = rf"[-+]?(\d{{1,3}}({grouping}\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?"
+        digits = f"replace(regexp_replace({cell}, {quote(grouping)}, '', 'g'), ',', '.')"
+        return f"CASE WHEN regexp_full_match({cell}, {quote(form)}) THEN try_cast({digits} AS DOUBLE) END"
+    has_commas = space.one(f"SELECT 1 FROM {table.name} WHERE contains({cell}, ',') LIMIT 1")
+    if not has_commas and table.delimiter != ";":
+        return plain
+    return rf"""CASE WHEN NOT regexp_full_match({cell}, '[-+]?[1-9]\d{{0,2}}[.,]\d{{3}}')
+        THEN try_cast(replace({cell}, ',', '.') AS DOUBLE) END"""
+
+
+def number_fault(role: str, text: str) -> str:
+    if re.fullmatch(r"[-+]?\d+([.,'’\s]\d+)+", text):
+        return (
+            f"the {role} {excerpt(text)} could be read in two ways. Pass --decimal . or --decimal , to say."
+        )
+    return f"the {role} {excerpt(text)} is not a number within ±{limits.MAX_MAGNITUDE:g}."
+
+
+def seconds(space: Workspace, table: Table) -> str:
+    """SQL for the timestamp cell as Unix seconds. The column as a whole settles what one cell cannot."""
+    cell, form = table.cell("timestamp"), space.request.date_format
+    amount = f"try_cast({cell} AS DOUBLE)"
+    if "timestamp" not in table.roles:
+        return "NULL::DOUBLE"
+    if form == "excel":
+        return f"round(({amount} - {_SPREADSHEET_DAYS_TO_1970}) * 86400)"
+    if form not in (None, "unix", *_ORDERS):
+        return _by_pattern(space, cell, str(form))
+    low, high, words = space.one(
+        f"SELECT min(nullif({amount}, 0)), max({amount}), count({cell}) - count({amount}) FROM {table.name}"
+    )
+    numeric = _unix(amount) if form == "unix" or low is None else _numeric(space, table, amount, low, high)
+    if not words:
+        return numeric
+    iso = f"CASE WHEN regexp_full_match({cell}, '{_ISO}') THEN epoch_us(try_cast({cell} AS TIMESTAMPTZ)) / 1e6 END"
+    order = form if form in _ORDERS else _order(space, table)
+    return f"coalesce({iso}, {numeric}, {_spelled(cell, _ORDERS.get(order or '', ()))})"
+
+
+def _unix(amount: str) -> str:
+    edge = limits.FINER_UNIT_FROM
+    micros = f"""CASE WHEN {amount} < {edge} THEN {amount} * 1e6 WHEN {amount} < {edge * 1e3} THEN {amount} * 1e3
+        WHEN {amount} < {edge * 1e6} THEN {amount} ELSE {amount} / 1e3 END"""
+    return f"round({micros}) / 1e6"
+
+
+def _numeric(space: Workspace, table: Table, amount: str, low: float, high: float) -> str:
+    cell = table.cell("timestamp")
+    for digits, pattern in ((4, "%Y"), (8, "%Y%m%d"), (14, "%Y%m%d%H%M%S")):
+        if low >= 1950 * 10 ** (digits - 4) and high < 2100 * 10 ** (digits - 4):
+            written = _by_pattern(space, cell, pattern)
+            if not space.one(f"FROM {table.name} WHERE {amount} != 0 AND {written} IS NULL LIMIT 1"):
+                space.notes.append(
+                    f"{table.label}: times were read as {pattern}. If they are not, pass --date-format unix."
+                )
+                return f"CASE WHEN {amount} = 0 THEN 0 ELSE {written} END"
+    if low >= 30_000 and high < 60_000:
+        row, text = space.one(
+            f"SELECT rowid, {cell} FROM {table.name} WHERE {amount} != 0 ORDER BY 1 LIMIT 1"
+        )
+        raise table.error(
+            row,
+            f"the time {excerpt(text)} looks like a spreadsheet's day number. Pass --date-format excel or unix.",
+        )
+    return _unix(amount)
+
+
+def _by_pattern(space: Workspace, cell: str, pattern: str) -> str:
+    try:
+        if "%" not in pattern:
+            raise duckdb.InvalidInputException
+        space.one(f"SELECT try_strptime('', {quote(pattern)}) IS NULL")
+    except duckdb.Error:
+        raise InvalidInput(
+            f"The date format {pattern!r} is not day-first, month-first, unix, excel or a pattern such as "
+            "'%d/%m/%Y %H:%M'.",
+            field="date_format",
+        ) from None
+    return f"epoch_us(try_strptime({cell}, {quote(pattern)})::TIMESTAMPTZ) / 1e6"
+
+
+def _order(space: Workspace, table: Table) -> str | None:
+    """Whether dates such as 03/05/2024 put the day first, if some date in the column shows it."""
+    cell = table.cell("timestamp")
+    row, first, second, dotted, differ = space.one(
+        f"""SELECT min(at_row), max(d.a::INT), max(d.b::INT), bool_and(d.mark = '.'), bool_or(d.a::INT != d.b::INT)
+            FROM (SELECT rowid AS at_row, regexp_extract({cell}, '{_TWO_SMALL_NUMBERS}', ['a', 'mark', 'b']) AS d
+                  FROM {table.name} WHERE regexp_matches({cell}, '{_TWO_SMALL_NUMBERS}'))"""
+    )
+    if row is None:
+        return None
+    if first > 12 or (second <= 12 and (dotted or not differ)):
+        return "day-first"
+    if second > 12:
+        return "month-first"
+    text = space.one(f"SELECT {cell} FROM {table.name} WHERE rowid = {row}")[0]
+    raise table.error(
+        row,
+        f"dates such as {excerpt(text)} could have the day or the month first. "
+        "Pass --date-format day-first or --date-format month-first.",
+    )
+
+
+def _spelled(cell: str, numeric_dates: tuple[str, ...]) -> str:
+    text = f"upper({cell})"
+    for pattern, replacement in (
+        (r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ", ""),
+        (r"^(\d+)[-/.] ?(\w+)[-/.] ?(\d+)T?", r"\1 \2 \3 "),
+        (r"[,\s\x{a0}\x{202f}]+", " "),
+        (r" ?(Z|UTC|GMT)? ?$", ""),
+        (r" (UTC|GMT)?([+-]\d\d)", r"\2"),
+    ):
+        text = f"regexp_replace({text}, '{pattern}', '{replacement}', 'g')"
+    dates = (*numeric_dates, *_NAMED_MONTHS, "%Y %m %d")
+    patterns = [quote(date + clock + zone) for zone, date, clock in product(("", "%z"), dates, _CLOCKS)]
+    return f"epoch_us(try_strptime({text}, [{', '.join(patterns)}])) / 1e6"

@@ -1,0 +1,176 @@
+"""From a table of text, with one or many rows to an item, to item records."""
+
+import ast
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, islice
+from operator import itemgetter
+from typing import Any
+
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from polytaste.services.importing import cells
+from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain, quote
+from polytaste.store import limits
+from polytaste.store.records import Categories, ItemRecord
+
+BATCH = 2_000
+
+_FIELDS = ("title", "text", "vector", "hidden")
+_NO_CATEGORY = "(no genres listed)"
+_FLAG = TypeAdapter(bool)
+_CATEGORIES = TypeAdapter[dict[str, float]](Categories)
+
+
+class Items:
+    """The items that a file describes. An empty cell says nothing, so the stored field keeps its value."""
+
+    def __init__(self, space: Workspace, table: Table, *, from_events: bool = False) -> None:
+        self.from_events = from_events
+        self._space = space
+        self._table = table
+        self._separator = "|" if table.exported else space.request.category_separator or "|"
+        self._facets = [f"{name}:" for name in table.names("categories")]
+        if len(self._facets) == 1:
+            self._facets = [""]
+        self._disputed = 0
+        self.name = space.new_name()
+        self._group_rows()
+        self.categories: set[str] = set()
+        self.sample: list[ItemRecord] = []
+        self._check()
+
+    def batches(self) -> Iterator[list[ItemRecord]]:
+        records = (record for _, record in self._records())
+        while batch := list(islice(records, BATCH)):
+            yield batch
+
+    def _group_rows(self) -> None:
+        """Fold identical rows, so that millions of order lines cost no more than their few titles."""
+        space, table = self._space, self._table
+        item, weight = table.cell("item"), cells.number(space, table, "weight")
+        kept = f"{table.cell('user')} IS NOT NULL" if self.from_events else table.filled
+        found = space.one(
+            f"""SELECT rowid, {item}, {table.cell("weight")} FROM {table.name} WHERE {kept} AND ({item} IS NULL
+                OR {table.cell("weight")} IS NOT NULL AND NOT coalesce(abs({weight}) <= {limits.MAX_MAGNITUDE}, false))
+                ORDER BY 1 LIMIT 1"""
+        )
+        if found:
+            row, item_id, text = found
+            raise table.error(
+                row, "the item id is empty." if item_id is None else cells.number_fault("weight", text)
+            )
+        # A file of tags with a user column holds one vote to a row.
+        votes = "count(*)" if "user" in table.roles and not self.from_events else "NULL"
+        described = [*(table.cell(role) for role in _FIELDS), *table.cells("categories")]
+        space.db.execute(
+            f"""CREATE TABLE {self.name} AS SELECT {item} AS item_id, min(rowid) AS line, count(*) AS copies,
+                coalesce(sum({weight}), {votes}) AS weight, {", ".join(f"{cell} AS f{n}" for n, cell in enumerate(described))}
+                FROM {table.name} WHERE {kept} AND {item} != {quote(table.names("item")[0])} GROUP BY ALL"""
+        )
+
+    def _check(self) -> None:
+        """Build every record once, so that a fault is found before anything is stored."""
+        space, table = self._space, self._table
+        total = space.one(f"SELECT count(DISTINCT item_id) FROM {self.name}")[0]
+        length = None
+        for done, (row, record) in enumerate(self._records()):
+            if done % BATCH == 0:
+                space.progress(f"Checking the items in {table.label}", done, total)
+            if done < 5:
+                self.sample.append(record)
+            self.categories.update(record.categories or ())
+            if record.vector and (length := length or len(record.vector)) != len(record.vector):
+                raise table.error(
+                    row, f"this vector has {len(record.vector)} numbers, and others have {length}."
+                )
+        if self._disputed:
+            space.notes.append(
+                f"{table.label}: {self._disputed:,} items have rows that disagree. The commonest value was kept."
+            )
+        if space.request.category_separator is None and not table.exported:
+            lists = [name for name in self.categories if "," in name or ";" in name]
+            if len(lists) * 5 > len(self.categories):
+                space.notes.append(
+                    f"{table.label}: {excerpt(min(lists))} was read as one category. If it is a list, "
+                    "pass --category-separator."
+                )
+
+    def _records(self) -> Iterator[tuple[int, ItemRecord]]:
+        self._disputed = 0
+        rows = chain.from_iterable(self._space.pages(f"FROM {self.name} ORDER BY item_id, line", BATCH))
+        for item_id, group in groupby(rows, itemgetter(0)):
+            own = list(group)
+            try:
+                yield own[0][1], ItemRecord.model_validate({"item_id": item_id, **self._fields(own)})
+            except ValidationError as error:
+                field = error.errors()[0]["loc"][0]
+                raise self._table.error(
+                    own[0][1], f"the {field} of {excerpt(item_id)} is wrong: {explain(error)}."
+                ) from None
+
+    def _fields(self, rows: Sequence[tuple[Any, ...]]) -> dict[str, Any]:
+        votes: dict[str, Counter[str]] = {}
+        places: dict[str, int] = {}
+        fields: dict[str, Any] = {}
+        for _, row, copies, weight, *described in rows:
+            for name, text in zip(_FIELDS, described, strict=False):
+                if text is not None:
+                    votes.setdefault(name, Counter())[text] += copies
+                    places.setdefault(text, row)
+            for facet, text in zip(self._facets, described[len(_FIELDS) :], strict=True):
+                if text is not None:
+                    weights = fields.setdefault("categories", {})
+                    for name, own in self._parse(row, "categories", text).items():
+                        summed = own if weight is None else weights.get(facet + name, 0) + own * weight
+                        weights[facet + name] = summed
+        self._disputed += any(len(counted) > 1 for counted in votes.values())
+        for name, counted in votes.items():
+            # Among equals the later row wins, as a later write would.
+            text = max(reversed(counted), key=counted.__getitem__)
+            fields[name] = self._parse(places[text], name, text)
+        return fields
+
+    def _parse(self, row: int, role: str, text: str) -> Any:
+        try:
+            match role:
+                case "categories":
+                    return _CATEGORIES.validate_python(self._category_names(text))
+                case "hidden":
+                    return _FLAG.validate_python(text.removesuffix(".0"))
+                case "vector":
+                    return [
+                        float(part) for part in re.split(r"[\s,;|]+", text.strip("[](){} \n")) if part
+                    ] or None
+                case _:
+                    return text
+        except ValueError as error:
+            why = explain(error) if isinstance(error, ValidationError) else "expected a list of numbers"
+            raise self._table.error(row, f"the {role} cell {excerpt(text)} cannot be read: {why}.") from None
+
+    def _category_names(self, text: str) -> object:
+        if not self._table.exported:
+            text = unicodedata.normalize("NFC", text)
+        if re.match(r"""[\[{]\s*(["'{\[\]}]|\d+\s*(,|\]$))""", text):
+            return _collection(text)
+        return [
+            name.strip()
+            for name in text.split(self._separator)
+            if name != _NO_CATEGORY or self._table.exported
+        ]
+
+
+def _collection(text: str) -> object:
+    """A list or map in JSON, or as pandas writes one. Anything else is returned for the caller to refuse."""
+    try:
+        found = ast.literal_eval(text) if text[1:].lstrip().startswith("'") else orjson.loads(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return [None]
+    if isinstance(found, list):
+        return [str(name) if type(name) is int else name for name in found if name is not None]
+    if isinstance(found, dict):
+        return {name: weight for name, weight in found.items() if weight is not None}
+    return sorted(found, key=str)

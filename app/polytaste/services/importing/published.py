@@ -1,0 +1,177 @@
+"""Recognising a folder or zip by its files: a published data set, or an export."""
+
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from polytaste.errors import InvalidInput
+from polytaste.services import exporting
+from polytaste.services.importing import tables
+from polytaste.services.importing.files import File, Source
+from polytaste.services.importing.headers import EVENTS, ITEMS, Kind
+from polytaste.services.importing.workspace import Table, Workspace, explain, quote
+
+_RATING_COLUMNS = ("user_id", "item_id", "rating", "timestamp")
+_GENRE_FLAGS = (
+    "unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama",
+    "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western",
+)  # fmt: skip
+
+Files = Mapping[str, File]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    source: str
+    events: Table | None
+    items: Table | None
+    event_type: str | None = None
+    rating_scale: tuple[float, float] | None = None
+
+
+def load(space: Workspace) -> Loaded:
+    """The tables that the request names."""
+    request = space.request
+    if request.path is None:
+        return _own_tables(space, request.events, request.items)
+    if not request.path.exists():
+        raise InvalidInput(f"Cannot read {request.path}: No such file or directory.")
+    if request.path.is_file() and request.path.suffix.lower() != ".zip":
+        return _own_tables(space, request.path, None)
+    with _folders(request.path) as folders:
+        for files in folders:
+            for needed, reader in _LAYOUTS:
+                if needed[0] in files:
+                    if missing := [name for name in needed if name not in files]:
+                        raise InvalidInput(
+                            f"{request.path.name} has {needed[0]} but lacks {', '.join(missing)}."
+                        )
+                    return reader(space, files)
+            events, items = (
+                [f for name, f in files.items() if name.startswith(stem)] for stem in ("events.", "items.")
+            )
+            if max(len(events), len(items)) == 1:
+                return _own_tables(space, next(iter(events), None), next(iter(items), None))
+    raise InvalidInput(
+        f"{request.path.name or request.path} is not a MovieLens, MovieTweetings or HetRec Last.fm data set, nor "
+        "an export. Name your own tables with --events FILE and --items FILE."
+    )
+
+
+@contextmanager
+def _folders(path: Path) -> Iterator[list[Files]]:
+    """The files at the top, then those in its only subfolder, which is how archives usually unpack."""
+    with ExitStack() as stack:
+        try:
+            top: File = path if path.is_dir() else zipfile.Path(stack.enter_context(zipfile.ZipFile(path)))
+            inner = [
+                entry for entry in top.iterdir() if entry.is_dir() and not entry.name.startswith(("__", "."))
+            ]
+            folders = [top, *inner] if len(inner) == 1 else [top]
+            found: list[Files] = [
+                {f.name.lower(): f for f in folder.iterdir() if f.is_file()} for folder in folders
+            ]
+        except (OSError, zipfile.BadZipFile) as error:
+            raise InvalidInput(f"Cannot read {path.name}: {error}.") from error
+        yield found
+
+
+def _own_tables(space: Workspace, events: File | None, items: File | None) -> Loaded:
+    def table(file: File | None, kind: Kind) -> Table | None:
+        return None if file is None else tables.load(space, Source(file, space.request.encoding), kind)
+
+    loaded = Loaded("tables", table(events, EVENTS), table(items, ITEMS))
+    if events is not None and loaded.events is not None and loaded.events.exported:
+        return replace(
+            loaded, source="export", rating_scale=_exported_scale(events.parent / exporting.MANIFEST)
+        )
+    return loaded
+
+
+def _exported_scale(manifest: File) -> tuple[float, float] | None:
+    if not manifest.is_file():
+        return None
+    with Source(manifest).bytes() as stream:
+        try:
+            return exporting.Manifest.model_validate_json(stream.read(100_000)).rating_scale
+        except ValidationError as error:
+            raise InvalidInput(
+                f"{manifest.name} is damaged or from a newer Polytaste: {explain(error)}."
+            ) from None
+
+
+def _movielens_csv(space: Workspace, files: Files) -> Loaded:
+    return replace(_own_tables(space, files["ratings.csv"], files["movies.csv"]), source="MovieLens")
+
+
+def _movielens_dat(space: Workspace, files: Files) -> Loaded:
+    ratings = Source(files["ratings.dat"], delimiter="::", header=_RATING_COLUMNS, quoted=False)
+    movies = replace(ratings, file=files["movies.dat"], header=("item_id", "title", "genres"))
+    events = tables.load(space, ratings, EVENTS)
+    # MovieTweetings borrows the layout of MovieLens 1M, but has IMDb's ids and is written in UTF-8, like 10M.
+    tweets = space.one(f"SELECT min(length({events.cell('item')})) >= 7 FROM {events.name}")[0]
+    encoding = "utf-8" if tweets or "tags.dat" in files else "latin-1"
+    items = tables.load(space, replace(movies, encoding=encoding), ITEMS)
+    return Loaded("MovieTweetings" if tweets else "MovieLens", events, items)
+
+
+def _movielens_100k(space: Workspace, files: Files) -> Loaded:
+    events = tables.load(space, Source(files["u.data"], delimiter="\t", header=_RATING_COLUMNS), EVENTS)
+    header = ("item_id", "title", "release date", "video release date", "URL", *_GENRE_FLAGS)
+    genres = _GENRE_FLAGS[1:]
+    flags = [("item", "item_id"), ("title", "title"), *(("categories", genre) for genre in genres)]
+    movies = _fixed(space, Source(files["u.item"], "latin-1", "|", header, quoted=False), flags)
+    names = [
+        f"if({cell} = '1', {quote(genre)}, NULL)"
+        for cell, genre in zip(movies.cells("categories"), genres, strict=True)
+    ]
+    query = f"SELECT c0, c1, concat_ws('|', {', '.join(names)}) FROM {movies.name} ORDER BY rowid"
+    return Loaded("MovieLens", events, _reshaped(space, movies, query))
+
+
+def _lastfm(space: Workspace, files: Files) -> Loaded:
+    def source(name: str, encoding: str = "utf-8") -> Source:
+        return Source(files[name], encoding, "\t", quoted=False)
+
+    plays = tables.load(space, source("user_artists.dat"), EVENTS)
+    artists = tables.load(space, source("artists.dat"), ITEMS)
+    tags = _fixed(space, source("tags.dat", "latin-1"), [("item", "tagID"), ("title", "tagValue")])
+    tagged = _fixed(space, source("user_taggedartists.dat"), [("item", "artistID"), ("categories", "tagID")])
+    # A tag weighs as much as the number of listeners who gave it to the artist.
+    query = f"""
+        SELECT artist.{artists.cell("item")}, artist.{artists.cell("title")}, weights
+        FROM {artists.name} AS artist LEFT JOIN (
+            SELECT tagged, to_json(map(list(tag ORDER BY votes DESC, tag), list(votes ORDER BY votes DESC, tag))) AS weights
+            FROM (SELECT vote.{tagged.cell("item")} AS tagged, named.{tags.cell("title")} AS tag, count(*) AS votes
+                  FROM {tagged.name} AS vote JOIN {tags.name} AS named
+                  ON vote.{tagged.cell("categories")} = named.{tags.cell("item")} AND named.{tags.cell("title")} != ''
+                  GROUP BY ALL)
+            GROUP BY tagged
+        ) ON tagged = artist.{artists.cell("item")} ORDER BY artist.rowid"""
+    return Loaded("HetRec Last.fm", plays, _reshaped(space, artists, query), event_type="play")
+
+
+def _fixed(space: Workspace, source: Source, columns: list[tuple[str, str]]) -> Table:
+    """A side table, whose columns are known."""
+    kind = Kind(("item",), dict.fromkeys((role for role, _ in columns), ()))
+    return tables.load(replace(space, request=replace(space.request, columns=columns)), source, kind)
+
+
+def _reshaped(space: Workspace, table: Table, query: str) -> Table:
+    """The same rows as (item, title, categories)."""
+    name = space.new_name()
+    space.db.execute(f"CREATE TABLE {name} (c0 VARCHAR, c1 VARCHAR, c2 VARCHAR); INSERT INTO {name} {query}")
+    roles = {"item": [0], "title": [1], "categories": [2]}
+    return replace(table, name=name, header=("item_id", "title", "categories"), roles=roles)
+
+
+_LAYOUTS: tuple[tuple[tuple[str, ...], Callable[[Workspace, Files], Loaded]], ...] = (
+    (("ratings.dat", "movies.dat"), _movielens_dat),
+    (("ratings.csv", "movies.csv"), _movielens_csv),
+    (("u.data", "u.item"), _movielens_100k),
+    (("user_artists.dat", "artists.dat", "tags.dat", "user_taggedartists.dat"), _lastfm),
+)

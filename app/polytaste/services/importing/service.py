@@ -1,0 +1,140 @@
+"""An import from start to end. Every file is read and checked before the store is touched."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from polytaste.errors import InvalidInput
+from polytaste.services.importing import headers, published
+from polytaste.services.importing.events import Events, Scale
+from polytaste.services.importing.items import Items
+from polytaste.services.importing.request import Progress, Request, Summary
+from polytaste.services.importing.workspace import Table, Workspace, open_workspace
+from polytaste.store import items as stored_items
+from polytaste.store import lookup, snapshot, staging
+from polytaste.store.database import Database
+from polytaste_models import Dataset, Item, usual_scale
+
+
+@dataclass(frozen=True)
+class _Checked:
+    space: Workspace
+    events: Events | None
+    items: Sequence[Items]
+    declared_scale: Scale | None
+    summary: Summary
+
+
+def preview(request: Request, progress: Progress | None = None) -> Summary:
+    """How the files would be understood, without any store."""
+    with _check(request, progress, None) as checked:
+        return checked.summary
+
+
+def run(database: Database, request: Request, progress: Progress | None = None) -> Summary:
+    """Store what the files hold and the store does not: all of it, or nothing."""
+    with _check(request, progress, lookup.rating_scale(database)) as checked:
+        events, summary = checked.events, checked.summary
+        _compare_ratings(database, checked)
+        if request.dry_run:
+            return summary
+        checked.space.progress("Waiting for other imports", 0, None)
+        with staging.begin(database, summary.events, summary.event_types) as stage:
+            done = 0
+            for chunk in events.chunks() if events is not None else ():
+                checked.space.progress("Storing events", done, summary.events)
+                stage.add(chunk)
+                done += len(chunk["user_id"])
+            checked.space.progress("Storing items", 0, None)
+            batches = ((batch, part.from_events) for part in checked.items for batch in part.batches())
+            summary.changed_items = stage.publish(batches, checked.declared_scale)
+        summary.new_events, summary.dry_run = stage.added, False
+        return summary
+
+
+def read_dataset(
+    path: Path | None = None, *, events: Path | None = None, items: Path | None = None, **options: Any
+) -> Dataset:
+    """What importing into an empty store would give, without a store. `options` are those of `Request`."""
+    with _check(Request(path, events, items, **options), None, None) as checked:
+        catalogue: dict[str, Item] = {}
+        for part in checked.items:
+            for batch in part.batches():
+                catalogue |= stored_items.merge(catalogue, batch, fill_only=part.from_events)
+        named = checked.space.db.execute("FROM all_item_ids ORDER BY 1").fetchall()
+        known = [catalogue.get(item_id) or Item(item_id) for (item_id,) in named]
+        pages = checked.events.pages() if checked.events is not None else ()
+        return snapshot.assemble(known, pages, checked.declared_scale)
+
+
+@contextmanager
+def _check(request: Request, progress: Progress | None, stored_scale: Scale | None) -> Iterator[_Checked]:
+    with open_workspace(request, progress) as space:
+        loaded = published.load(space)
+        _require_chosen_columns(request, [table for table in (loaded.events, loaded.items) if table])
+        declared = request.rating_scale or loaded.rating_scale
+        summary = Summary(source=loaded.source, rating_scale=declared or stored_scale)
+        events, items, item_ids = None, [], []
+        if loaded.items:
+            items.append(Items(space, loaded.items))
+        if loaded.events:
+            events = Events(
+                space, loaded.events, request.event_type or loaded.event_type, summary.rating_scale
+            )
+            events.describe(summary)
+            item_ids.append("item_ids")
+            if events.rating_range and summary.rating_scale is None:
+                summary.rating_scale = usual_scale(*events.rating_range)
+            if loaded.events.roles.keys() & {"title", "categories", "text"}:
+                items.append(Items(space, loaded.events, from_events=True))
+            space.db.execute(f"DROP TABLE {loaded.events.name}")
+        named = " UNION ".join(
+            f"SELECT item_id FROM {name}" for name in (*item_ids, *(part.name for part in items))
+        )
+        space.db.execute(f"CREATE TABLE all_item_ids AS SELECT DISTINCT item_id FROM ({named})")
+        summary.items = space.one("SELECT count(*) FROM all_item_ids")[0]
+        summary.categories = len(set().union(*(part.categories for part in items)))
+        summary.sample_items = [
+            record.model_dump(exclude_unset=True) for part in items[:1] for record in part.sample
+        ]
+        summary.files, summary.notes = space.files, space.notes
+        yield _Checked(space, events, items, declared, summary)
+
+
+def _require_chosen_columns(request: Request, loaded: Sequence[Table]) -> None:
+    """A mistyped --column must not pass unnoticed just because a usual header could stand in for it."""
+    for role, name in request.columns:
+        if name and not any(
+            headers.spelling(name) in map(headers.spelling, table.names(role)) for table in loaded
+        ):
+            found = "; ".join(
+                f"{table.label} has {', '.join(map(repr, table.header[:30]))}" for table in loaded
+            )
+            raise InvalidInput(f"No column {name!r} can be the {role}: {found}.", field="column")
+
+
+def _compare_ratings(database: Database, checked: _Checked) -> None:
+    """A store has one rating scale, so new ratings or a new scale can change what the old ratings mean."""
+    incoming = checked.events.rating_range if checked.events is not None else None
+    scale, summary = checked.declared_scale, checked.summary
+    if scale is None and (incoming is None or lookup.rating_scale(database)):
+        return
+    if (stored := lookup.rating_range(database)) is None:
+        return
+    if scale is not None:
+        if stored[0] < scale[0] or stored[1] > scale[1]:
+            raise InvalidInput(
+                f"The store holds ratings from {stored[0]:g} to {stored[1]:g}, which the scale "
+                f"{scale[0]:g} to {scale[1]:g} leaves out.",
+                field="rating_scale",
+            )
+    elif incoming is not None:
+        before = usual_scale(*stored)
+        summary.rating_scale = after = usual_scale(min(stored[0], incoming[0]), max(stored[1], incoming[1]))
+        if after != before:
+            summary.notes.append(
+                f"The ratings already stored were read on the scale {before[0]:g} to {before[1]:g}. "
+                f"With these, all are read on {after[0]:g} to {after[1]:g}."
+            )

@@ -1,0 +1,148 @@
+"""Loading a file of any supported format as a table of text cells."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from polytaste.errors import InvalidInput
+from polytaste.services import spreadsheet
+from polytaste.services.importing import delimited, headers
+from polytaste.services.importing.files import MAX_COLUMNS, Source, unpack
+from polytaste.services.importing.request import FileSummary
+from polytaste.services.importing.workspace import Table, Workspace, quote
+
+_ID_ROLES = ("user", "item", "event_id")
+_UNSUPPORTED = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".tar", ".tgz")
+
+# `trim` is slow, and few cells need it. Tools that store ids as floats turn 42 into 42.0.
+_MACROS = r"""
+    CREATE OR REPLACE MACRO tidy(cell) AS CASE
+        WHEN cell >= '!' AND cell < '~' AND NOT suffix(cell, ' ') AND strlen(cell) = length(cell) THEN cell
+        ELSE nullif(trim(cell, ' ' || chr(9) || chr(160) || chr(65279)), '') END;
+    CREATE OR REPLACE MACRO whole(cell) AS regexp_replace(cell, '\.0+$', '');
+"""
+
+
+def load(space: Workspace, source: Source, kind: headers.Kind) -> Table:
+    space.progress(f"Reading {source.label}", 0, None)
+    space.db.execute(_MACROS)
+    if source.suffix in _UNSUPPORTED:
+        raise InvalidInput(
+            f"{source.label}: {source.suffix} files cannot be read. Save the table as CSV, TSV, JSON Lines or "
+            "Parquet, plain or gzipped."
+        )
+    try:
+        table, form = _READERS.get(source.suffix, delimited.load)(space, source, kind)
+    except (
+        duckdb.InvalidInputException,
+        duckdb.ConversionException,
+        duckdb.NotImplementedException,
+    ) as error:
+        reason = str(error).partition("\n")[0].partition("Error: ")[2]
+        reason = re.sub(re.escape(str(space.folder)) + r".t\d+", lambda _: source.label, reason)
+        raise InvalidInput(f"{source.label} cannot be read: {reason}") from error
+    used = {index for found in table.roles.values() for index in found}
+    space.files.append(
+        FileSummary(
+            name=source.label,
+            format=form,
+            rows=space.one(f"SELECT count(*) FROM {table.name} WHERE {table.filled}")[0],
+            columns={role: table.names(role) for role in headers.ROLES if role in table.roles},
+            ignored=[n for i, n in enumerate(table.header) if n and i not in used and n != spreadsheet.MARK],
+        )
+    )
+    return table
+
+
+def _parquet(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Table, str]:
+    with source.bytes() as stream:
+        rows = f"read_parquet({quote(str(unpack(space, source, stream)))}, binary_as_string = true)"
+    names, types = zip(
+        *(row[:2] for row in space.db.execute(f"DESCRIBE FROM {rows}").fetchall()), strict=True
+    )
+
+    def text(index: int, is_id: bool) -> str:
+        cell = f"#{index + 1}"
+        if types[index].endswith(("]", ")")) and not types[index].startswith(("DECIMAL", "ENUM")):
+            if is_id:
+                raise InvalidInput(
+                    f"{source.label}: the column {names[index]!r} holds lists or maps, not ids."
+                )
+            return f"to_json({cell})::VARCHAR"
+        if is_id and types[index].startswith(("FLOAT", "DOUBLE", "DECIMAL")):
+            return f"nullif(whole({cell}::VARCHAR), 'nan')"
+        return f"nullif({cell}::VARCHAR, '')"
+
+    return _select(space, source, kind, names, rows, text, lambda row: f"row {row + 1}"), "Parquet"
+
+
+def _json(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Table, str]:
+    with source.text() as stream:
+        copy = unpack(space, source, stream)
+    with copy.open("rb") as start:
+        opening = start.read(4096).lstrip()[:1]
+    if not opening:
+        raise InvalidInput(f"{source.label} is empty.")
+    is_array = opening == b"["
+    options = "format = 'array'" if is_array else "format = 'newline_delimited', ignore_errors = true"
+    rows = space.new_name()
+    space.db.execute(
+        f"CREATE TABLE {rows} AS SELECT json FROM read_json_objects({quote(str(copy))}, {options})"
+    )
+
+    def place(row: int) -> str:
+        return f"record {row + 1}" if is_array else f"line {_nth_line(copy, row)}"
+
+    def refuse(condition: str, cause: str) -> None:
+        if (row := space.one(f"SELECT min(rowid) FROM {rows} WHERE {condition}")[0]) is not None:
+            raise InvalidInput(f"{source.label}, {place(row)}: {cause}.")
+
+    refuse("json IS NULL OR NOT prefix(json, '{')", "this is not one whole, valid JSON object")
+    keys = f"SELECT DISTINCT unnest(json_keys(json)) FROM {rows} ORDER BY 1 LIMIT {MAX_COLUMNS + 1}"
+    names = [key for (key,) in space.db.execute(keys).fetchall()]
+
+    def text(index: int, is_id: bool) -> str:
+        pointer = quote("/" + names[index].replace("~", "~0").replace("/", "~1"))
+        cell, form = f"nullif(json ->> {pointer}, '')", f"json_type(json, {pointer})"
+        if not is_id:
+            return cell
+        refuse(f"{form} IN ('OBJECT', 'ARRAY', 'BOOLEAN')", f"{names[index]!r} must be text or a number")
+        return f"CASE WHEN {form} = 'DOUBLE' THEN whole({cell}) ELSE {cell} END"
+
+    table = _select(space, source, kind, names, rows, text, place)
+    space.db.execute(f"DROP TABLE {rows}")
+    return table, "JSON" if is_array else "JSON Lines"
+
+
+def _select(
+    space: Workspace,
+    source: Source,
+    kind: headers.Kind,
+    names: Sequence[str],
+    rows: str,
+    text: Callable[[int, bool], str],
+    place: Callable[[int], str],
+) -> Table:
+    """Copy the columns that have a role out of `rows`. `text(position, is_id)` is SQL for one of them."""
+    if len(names) > MAX_COLUMNS:
+        raise InvalidInput(f"{source.label} has more than {MAX_COLUMNS:,} columns.")
+    roles = headers.assign(source.label, names, kind, space.request.columns)
+    ids = {index for role in _ID_ROLES for index in roles.get(role, ())}
+    used = sorted({index for found in roles.values() for index in found})
+    table = Table(space.new_name(), source.label, names, roles, place)
+    cells = ", ".join(f"{text(index, index in ids)} AS c{index}" for index in used)
+    space.db.execute(f"CREATE TABLE {table.name} AS SELECT {cells} FROM {rows}")
+    return table
+
+
+def _nth_line(path: Path, row: int) -> int:
+    with path.open("rb") as lines:
+        return next(
+            islice((number for number, line in enumerate(lines, 1) if line.strip()), row, None), row + 1
+        )
+
+
+_READERS = {".parquet": _parquet, ".pq": _parquet, ".jsonl": _json, ".ndjson": _json, ".json": _json}
