@@ -56,7 +56,8 @@ def compare(
         model = versions.model(database, name)
     chosen = [model.version(number) for number in numbers] if numbers else model.versions[::-1]
     settings = [dict(_flatten(version.config)) for version in chosen]
-    differing = {key for own in settings for key in own if len({other.get(key) for other in settings}) > 1}
+    keys = {key for own in settings for key in own} - {"recommender"}
+    differing = {key for key in keys if len({own.get(key) for own in settings}) > 1}
     columns = [
         {"Trained": moment(version.created), **facts(version), **{k: own.get(k) for k in sorted(differing)}}
         for version, own in zip(chosen, settings, strict=True)
@@ -109,17 +110,32 @@ def delete(name: str) -> None:
 
 def facts(version: "Version") -> dict[str, str]:
     """What a version was trained on, what its training chose, and how well that did."""
-    found = version.findings
-    scores = {f"Validation {name}": f"{value:.4f}" for name, value in found.get("scores", {}).items()}
-    return {
+    config, found = version.config, version.findings
+    told = {
         "Events": f"{version.events:,}",
         "Users": f"{version.users:,}",
         "Items": f"{version.items:,}",
-        "Recommender": str(version.config["recommender"]),
-        **scores,
-        "Size": f"{version.size / 1e6:,.1f} MB",
-        **({"Note": version.note} if version.note else {}),
+        "Recommender": config["recommender"],
     }
+    if "recipe" in found:
+        told["Chosen"] = " + ".join(map(_member, found["recipe"]["members"]))
+    if "chosen" in found:
+        algorithm = config["algorithm"] or found["chosen"]["algorithm"]
+        lam = found["chosen"]["lambda"] if config["lam"] is None else config["lam"]
+        told["Default list"] = f"{algorithm}, lambda {lam}"
+    if "validation" in found:
+        told["Validation"] = "top {cut_off} for {users:,} users, {split} split".format_map(
+            found["validation"]
+        )
+    told |= {f"Validation {name}": f"{value:.4f}" for name, value in found.get("scores", {}).items()}
+    told["Size"] = f"{version.size / 1e6:,.1f} MB"
+    return told | ({"Note": version.note} if version.note else {})
+
+
+def _member(member: Mapping[str, Any]) -> str:
+    params = (f"{k}={v:g}" if isinstance(v, float) else f"{k}={v}" for k, v in member["params"].items())
+    weight = "" if member["weight"] == 1 else f"{member['weight']:.2g} x "
+    return f"{weight}{member['recommender']}({', '.join(params)})"
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
