@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -41,6 +43,18 @@ def test_far_more_factors_than_data_give_a_finite_model_or_none(database, settin
     pipeline = artifacts.load(settings, versions.active(database)["default"].version)
     ranking = pipeline.recommend(pipeline.profile("1"), Query(2))
     assert len(ranking.items) == 2 and np.isfinite(ranking.scores).all()
+
+
+def test_a_model_that_is_not_finite_never_goes_live(shop, monkeypatch):
+    settings, database = shop
+    old = train_now(settings, **QUICK)
+    sound = artifacts.load(settings, old)
+    broken = replace(sound, calibration=sound.calibration * np.nan)
+    monkeypatch.setattr(building, "train", lambda *_, **__: broken)
+    with pytest.raises(ModelError, match="not finite"):
+        train_now(settings)
+    assert versions.active(database)["default"].version == old
+    assert folders(settings) == {old.folder}
 
 
 def test_a_bare_retrain_keeps_the_configuration_and_passes_the_findings_on(shop, monkeypatch):

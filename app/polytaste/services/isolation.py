@@ -11,6 +11,7 @@ import signal
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from statistics import fmean
 
 import psutil
 
@@ -46,7 +47,7 @@ def build(settings: Settings, lease: Lease, progress: Progress, stop: threading.
             child.join()
 
 
-def on_parent_exit(action: "threading.Event | None" = None) -> None:
+def on_parent_exit(action: threading.Event | None = None) -> None:
     """End this child process when its parent is gone, however that went: at once, or by setting `action`."""
     parent = multiprocessing.parent_process()
     assert parent is not None
@@ -100,7 +101,9 @@ def _child(settings: Settings, lease: Lease, sender: Connection) -> None:
 
 def _stand_back() -> None:
     """Leave the processor to servers. Threads started later, such as those of BLAS, inherit this."""
-    if psutil.cpu_percent(interval=0.2) > BUSY_PERCENT:
+    load = psutil.cpu_percent(interval=0.2, percpu=True)
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(len(load))
+    if fmean([percent for core, percent in enumerate(load) if core in allowed] or load) > BUSY_PERCENT:
         # With no idle time to be had, the lowest priority would never finish.
         os.nice(5)
         return
