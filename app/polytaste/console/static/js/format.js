@@ -6,6 +6,8 @@ const LOCALE = "en-GB";
 export const count = (value) => value.toLocaleString(LOCALE);
 export const score = (value) => value?.toFixed(3) ?? MISSING;
 export const itemName = (item) => item.title ?? item.item_id;
+// Titles often hold commas.
+export const itemNames = (items) => items.map(itemName).join("; ");
 export const lambda = (value) => (value === "auto" ? value : String(Number(value.toFixed(3))));
 
 export function plural(value, noun) {
@@ -13,6 +15,8 @@ export function plural(value, noun) {
 }
 
 export function percent(share, digits = 0) {
+  const least = 10 ** -digits;
+  if (share > 0 && 100 * share < least / 2) return `<${least}%`;
   return share?.toLocaleString(LOCALE, { style: "percent", maximumFractionDigits: digits }) ?? MISSING;
 }
 

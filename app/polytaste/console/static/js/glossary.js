@@ -2,7 +2,7 @@
 
 export const ALGORITHMS = {
   none: "Leaves the list in order of relevance.",
-  polytaste: "Picks what adds most to the tastes that the user is likely to find served.",
+  polytaste: "Picks the item most likely to please a taste that is not yet served.",
   subprofile: "Recommends for each taste on its own, then shares the list among them.",
   xquad: "Shares the list among the user's categories.",
   mmr: "Picks items far from the nearest one already picked.",

@@ -1,7 +1,7 @@
 // The plain list beside the diversified one, with a line from each item's old place to its new one.
 
 import { fill, h, svg } from "../dom.js";
-import { itemName, setting } from "../format.js";
+import { itemName, itemNames, setting } from "../format.js";
 
 const CALM = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -41,6 +41,10 @@ export function lists() {
     h("div.plain", h("h2", "Plain", h("small", "by relevance alone, λ 0")), plainList),
     links,
     h("div.varied", h("h2", "Diversified", caption), variedList),
+    h(
+      "small.key",
+      "An item has the colour of the taste that it serves in that list. The mix counts all its categories.",
+    ),
   );
   return { element, draw };
 }
@@ -80,7 +84,7 @@ function plainRow(item, place, kept, colours) {
 
 function variedRow(item, place, colours) {
   const { because, base_rank } = item.reason;
-  const reason = because.length ? `because of ${because.map(itemName).join(", ")}` : null;
+  const reason = because.length ? `because of ${itemNames(because)}` : null;
   return row(item, place, colours, reason, move(base_rank, place + 1));
 }
 

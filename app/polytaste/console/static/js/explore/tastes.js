@@ -1,14 +1,14 @@
 // A person's tastes, each with its weight and the history behind it.
 
 import { h } from "../dom.js";
-import { itemName, percent, plural } from "../format.js";
+import { itemNames, percent, plural } from "../format.js";
 
 export function tasteList(tastes, colours, subject) {
   if (!tastes.length) return h("p.muted", withoutTastes(subject));
   return h(
     "ul.tastes",
     tastes.map((taste) => {
-      const history = `${plural(taste.size, "item")}: ${taste.items.map(itemName).join(", ")}`;
+      const history = `${plural(taste.size, "item")}: ${itemNames(taste.items)}`;
       return h(
         "li",
         colours.paint(taste.name),

@@ -26,13 +26,13 @@ export function importing(onimported) {
   const kind = h("select", { onchange: check }, options(KINDS));
   const status = h("div", { role: "status" });
   const result = h("div");
-  const settings = h("div.stack", field("The file holds", kind), reading.element);
+  const settings = h("fieldset.stack", field("The file holds", kind), reading.element);
   const formats = h(
     "small",
-    "CSV, TSV, JSON Lines or Parquet, plain or gzipped. Nothing is stored until you confirm.",
+    "CSV, TSV, JSON Lines or Parquet, plain or gzipped, or a MovieLens or Last.fm zip. Nothing is stored until you confirm.",
   );
   // The input covers the whole zone, so the browser itself takes a dropped file.
-  const fields = h("fieldset.stack", h("div.drop", input, name, formats), settings);
+  const zone = h("div.drop", input, name, formats);
 
   function take(chosen) {
     file = chosen ?? null;
@@ -64,7 +64,7 @@ export function importing(onimported) {
       );
       const what = summary.events ? plural(summary.events, "event") : plural(summary.items, "item");
       const actions = h(
-        "div.actions",
+        "div.actions.decision",
         button(`Import ${what}`, store, { class: "primary" }),
         button("Discard", discard),
       );
@@ -74,7 +74,7 @@ export function importing(onimported) {
 
   function store() {
     fill(result);
-    fields.disabled = true;
+    input.disabled = settings.disabled = true;
     run(async (signal) => {
       const summary = await post(false, "Storing it…", signal);
       discard();
@@ -85,7 +85,7 @@ export function importing(onimported) {
   }
 
   function discard() {
-    fields.disabled = false;
+    input.disabled = settings.disabled = false;
     take(null);
     input.focus();
   }
@@ -105,7 +105,7 @@ export function importing(onimported) {
   }
 
   function fail(error) {
-    fields.disabled = false;
+    input.disabled = settings.disabled = false;
     fill(status);
     if (error.status !== 422) return message.fail(error, { again: check });
     reading.offer(error.message);
@@ -115,7 +115,7 @@ export function importing(onimported) {
   }
 
   take(null);
-  return card("Import", fields, status, message.element, result);
+  return card("Import", zone, status, message.element, settings, result);
 }
 
 function likelyKind(filename) {

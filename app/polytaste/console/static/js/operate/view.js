@@ -21,7 +21,7 @@ export function operate() {
   const message = notice();
   const run = latest(fail);
   const progress = h("div");
-  const guide = card("Get started", progress);
+  const guide = h("div.guide", card("Get started", progress));
   const stats = h("div.stats");
   const training = trainingForm(poll);
   const jobs = jobList(poll);

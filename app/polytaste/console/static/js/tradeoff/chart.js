@@ -5,7 +5,7 @@ import { lambda, setting } from "../format.js";
 import { METRICS } from "../glossary.js";
 import { scale } from "./scale.js";
 
-const MARGIN = { top: 16, right: 16, bottom: 46, left: 58 };
+const MARGIN = { top: 16, right: 24, bottom: 46, left: 58 };
 const REACH = 36;
 const LABEL_GAP = 48;
 
@@ -76,10 +76,13 @@ export function chart(onchoose) {
       drawing,
       axes(x, y, width, height, metric),
       drawn,
-      start.map((spot) => [dot("plain", spot, 5), text("mark", spot.x, spot.y + 22, "plain")]),
+      start.map((spot) => [
+        dot("plain", spot, 5),
+        text("mark", spot.x, spot.y + 26, served === plain ? "plain, served" : "plain"),
+      ]),
       usable(served) && [
         dot("served", place(served), 11),
-        text("mark", place(served).x, place(served).y + 26, "served"),
+        served !== plain && text("mark", place(served).x, place(served).y + 26, "served"),
       ],
       usable(chosen) && dot("chosen", place(chosen), 7),
     );
@@ -130,7 +133,7 @@ function labels(spots) {
   for (const spot of spots.toReversed()) {
     if (labelled.every(({ x, y }) => Math.hypot(x - spot.x, y - spot.y) > LABEL_GAP)) labelled.push(spot);
   }
-  return labelled.map(({ x, y, point }) => text("mark", x, y - 14, `λ ${lambda(point.lambda)}`));
+  return labelled.map(({ x, y, point }) => text("mark", x + 14, y - 14, `λ ${lambda(point.lambda)}`));
 }
 
 function dot(kind, { x, y }, r) {

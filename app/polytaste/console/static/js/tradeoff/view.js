@@ -9,7 +9,7 @@ import { chart } from "./chart.js";
 import { curves, isServed, nearestLambda } from "./curves.js";
 import { serving } from "./serving.js";
 
-const DIVERSITY = ["ild", "alpha_ndcg", "err_ia", "s_recall"];
+const DIVERSITY = ["alpha_ndcg", "s_recall", "err_ia", "ild"];
 
 export function tradeoff() {
   let measured, chosen, source;
