@@ -59,7 +59,8 @@ def stock(settings):
 
 @contextmanager
 def running(settings, **options):
-    service, port = Service(settings, **options), free_port("127.0.0.1", 0)
+    service = Service(settings.model_copy(update={"access_log": False}), **options)
+    port = free_port("127.0.0.1", 0)
     server = Server(service, "127.0.0.1", port)
     thread = threading.Thread(target=server.run)
     thread.start()

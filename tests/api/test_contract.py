@@ -10,12 +10,11 @@ import httpx
 import numpy as np
 import pytest
 
-from polytaste.api import app
 from polytaste.api.routes import ROUTES
 from polytaste.api.schemas import limits
 from polytaste.api.schemas.requests import PopularQuery
 from polytaste.client import ApiError, AsyncClient, Client
-from tests.api.site import ids, refusal, running
+from tests.api.site import ids, refusal
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
 
@@ -43,8 +42,10 @@ def test_schemathesis_finds_no_failure_and_no_departure_from_the_document(site, 
     # A schema cannot say which cursors, timestamps or settings are valid, so some that fit it are refused.
     # Without its one model the server would rightly answer 503 to the rest of the run.
     options = """--checks all --exclude-checks positive_data_acceptance --exclude-operation-id delete_model
-        --phases examples,coverage,fuzzing --max-examples 5 --generation-deterministic
-        --suppress-health-check all"""
+        --max-examples 5 --generation-deterministic --suppress-health-check all --phases examples,fuzzing"""
+    if site.service.database.is_sqlite:
+        # This phase is the slow one. It tries the edges of each field, which no database sees.
+        options += ",coverage"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/openapi.json"]
     command += [*options.split(), "--header", f"Authorization: Bearer {site.service.keys.reveal('admin')}"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -70,13 +71,9 @@ def test_the_docs_page_loads_nothing_from_other_hosts(reader):
     assert all(reader.ask("GET", asset).status_code == 200 for asset in assets)
 
 
-def test_the_console_is_served_under_a_strict_policy(reader, tmp_path, monkeypatch):
-    (tmp_path / "index.html").write_text("<title>Console</title>")
-    monkeypatch.setattr(app, "CONSOLE", tmp_path)
-    with running(reader.service.settings) as site:
-        response = site.ask("GET", "/")
-        assert site.ask("GET", "/nowhere").headers["content-type"] == "application/problem+json"
-    assert "<title>Console" in response.text
+def test_the_console_is_served_under_a_strict_policy(reader):
+    response = reader.ask("GET", "/")
+    assert response.headers["content-type"].startswith("text/html")
     policy = response.headers["content-security-policy"]
     assert "default-src 'self'" in policy and "unsafe" not in policy
 

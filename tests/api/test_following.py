@@ -1,5 +1,7 @@
 """Servers follow the store: each other's writes, new versions, rollbacks, and its absence."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -101,6 +103,27 @@ def test_lists_go_on_and_writes_fail_while_the_database_is_down(site, monkeypatc
         with Database.open(site.service.settings) as elsewhere:
             events.add(elsewhere, [EventRecord(user_id="1", item_id=before[0])])
     until(lambda: before[0] not in site.top("1"), 10)
+
+
+def test_writes_that_wait_for_the_database_hold_up_no_list(reader, monkeypatch):
+    waiting, release = threading.Semaphore(0), threading.Event()
+    monkeypatch.setattr(events, "add", lambda *_: waiting.release() or (release.wait() and None))
+    # Starlette's pool has 40 threads.
+    with ThreadPoolExecutor(45) as pool:
+        try:
+            writes = pool.map(reader.client.add_events, [[]] * 45)
+            assert all(waiting.acquire(timeout=30) for _ in range(40))
+            assert reader.client.popular().items and reader.client.recommend_batch(["1"]).results
+        finally:
+            release.set()
+        assert len(list(writes)) == 45
+
+
+def test_a_restored_database_is_followed_from_its_own_position(site):
+    site.service.serving.models["default"].position += 1_000
+    site.service.serving.refresh()
+    site.client.add_events([{"user_id": "after", "item_id": "1"}])
+    assert site.client.recommend("after").source == "personal"
 
 
 def test_a_damaged_version_is_never_served(site):

@@ -70,10 +70,18 @@ def test_a_bad_field_is_named(reader, path, body, field):
     assert document["errors"][0]["field"].removesuffix(f".{limits.MAX_WRITE_BATCH}.item_id") == field
 
 
-def test_a_large_body_is_refused_whether_or_not_it_states_its_size(reader):
-    body = b" " * (limits.MAX_BODY_BYTES + 1)
-    for content in (body, iter([body])):
-        assert "16 MiB" in problem(reader.http.post("/v1/events", content=content), 413)["detail"]
+@pytest.mark.parametrize(("path", "mebibytes"), [("/v1/events", 16), ("/v1/recommendations", 1)])
+def test_a_large_body_is_refused_whether_or_not_it_states_its_size(reader, path, mebibytes):
+    body = b'{"events": []}'.ljust(mebibytes * 2**20)
+    assert reader.http.post(path, content=body).status_code == 200
+    for content in (body + b" ", iter([body, b" "])):
+        assert f" {mebibytes} MiB" in problem(reader.http.post(path, content=content), 413)["detail"]
+
+
+def test_a_flood_of_faults_gets_a_short_answer(reader):
+    for count, listed in ((500, 20), (20_000, 1)):
+        response = reader.http.post("/v1/recommendations", json=dict.fromkeys(map(str, range(count))))
+        assert len(problem(response, 422)["errors"]) == listed
 
 
 def test_unknown_paths_and_methods_are_problems_too(reader):

@@ -46,8 +46,7 @@ def create_app(service: Service) -> FastAPI:
         exception_handlers={HTTPException: _leave_to_gateway},
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    if CONSOLE.is_dir():
-        app.mount("/", StaticFiles(directory=CONSOLE, html=True))
+    app.mount("/", StaticFiles(directory=CONSOLE, html=True))
     app.add_middleware(Gateway, service=service, routes=ROUTES)
     _describe_problems(app)
     return app

@@ -11,6 +11,7 @@ from polytaste.errors import PolytasteError
 from polytaste_models.errors import ModelError
 
 _MAX_ERRORS = 20
+_MAX_ERRORS_TO_READ = 10_000
 _MAX_FIELD_LENGTH = 200
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,9 @@ def describe(error: Exception, request_id: str) -> tuple[Problem, dict[str, str]
 
 
 def _field_errors(error: ValidationError) -> list[FieldError]:
+    if error.error_count() > _MAX_ERRORS_TO_READ:
+        # pydantic can only list all of them, which for a million takes seconds.
+        return [FieldError(field="body", message=f"{error.error_count():,} fields are unknown or not valid")]
     found = []
     for each in error.errors(include_url=False, include_input=False, include_context=False)[:_MAX_ERRORS]:
         path = ".".join(map(str, each["loc"]))

@@ -10,12 +10,15 @@ slash in an id looks like a separator. So `Route.answer` reads the same signatur
     request    the Starlette request, for an endpoint that streams its body
     any other  a path parameter
 
-An `async` endpoint runs on the event loop and must not block; a plain one runs in a thread.
+An `async` endpoint runs on the event loop and must not block; a plain one runs in a thread. Those that are
+`in_memory` have threads of their own, so that writes waiting for a stalled database cannot hold them up.
 """
 
+import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterable
 from enum import IntEnum
+from functools import lru_cache
 from typing import Annotated, Any, TypeVar, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
@@ -65,17 +68,28 @@ class Access(IntEnum):
 
 class Route(APIRoute):
     def __init__(
-        self, method: str, path: str, endpoint: Callable[..., Any], access: Access, **described: Any
+        self,
+        method: str,
+        path: str,
+        endpoint: Callable[..., Any],
+        access: Access,
+        in_memory: bool = False,
+        body_limit: int = MAX_BODY_BYTES,
+        **described: Any,
     ) -> None:
         super().__init__(path, endpoint, methods=[method], operation_id=endpoint.__name__, **described)
         self.method = method
         self.access = access
+        self._body_limit = body_limit
         hints = get_type_hints(endpoint)
         self._query: type[BaseModel] | None = hints.get("query")
         self._body: type[BaseModel] | None = hints.get("body")
         if self._body and not any(field.is_required() for field in self._body.model_fields.values()):
             self.openapi_extra = {"requestBody": {"required": False}}
+        # A site sends the same few query strings for all its users.
+        self._from_query = lru_cache(128)(self._parse_query)
         self._streams = "request" in hints
+        self._in_thread: Callable[..., Any] = asyncio.to_thread if in_memory else run_in_threadpool
         self._on_loop = inspect.iscoroutinefunction(endpoint)
         fields = self._query.model_fields if self._query else {}
         self._repeating = {name for name, field in fields.items() if get_origin(field.annotation) is list}
@@ -89,23 +103,30 @@ class Route(APIRoute):
 
     async def answer(self, service: Service, escaped: dict[str, str], scope: Scope, receive: Receive) -> Any:
         try:
-            arguments = self._from_url(escaped, scope["query_string"])
+            arguments = self._from_path(escaped) | self._from_query(scope["query_string"])
         except UnicodeDecodeError:
             raise InvalidInput("The URL must be percent-encoded UTF-8.", field="url") from None
+        body = b""
         if self._body:
-            chunks = [chunk async for chunk in limited_body(Request(scope, receive), MAX_BODY_BYTES)]
-            arguments["body"] = self._body.model_validate_json(b"".join(chunks) or b"{}", strict=True)
+            body = b"".join(
+                [chunk async for chunk in limited_body(Request(scope, receive), self._body_limit)]
+            )
         elif self._streams:
             arguments["request"] = Request(scope, receive)
         if self._on_loop:
-            return await self.endpoint(service, **arguments)
-        return await run_in_threadpool(self.endpoint, service, **arguments)
+            return await self._call(service, arguments, body)
+        return await self._in_thread(self._call, service, arguments, body)
 
-    def _from_url(self, escaped: dict[str, str], query_string: bytes) -> dict[str, Any]:
-        arguments: dict[str, Any] = {}
-        if self._path:
-            values = {name: unquote(text, errors="strict") for name, text in escaped.items()}
-            arguments = self._path.model_validate(values).__dict__
+    def _call(self, service: Service, arguments: dict[str, Any], body: bytes) -> Any:
+        if self._body:
+            arguments["body"] = self._body.model_validate_json(body or b"{}", strict=True)
+        return self.endpoint(service, **arguments)
+
+    def _from_path(self, escaped: dict[str, str]) -> dict[str, Any]:
+        values = {name: unquote(text, errors="strict") for name, text in escaped.items()}
+        return self._path.model_validate(values).__dict__ if self._path else values
+
+    def _parse_query(self, query_string: bytes) -> dict[str, Any]:
         given: dict[str, Any] = {}
         for name, value in parse_qsl(query_string.decode(), keep_blank_values=True, errors="strict"):
             if name in self._repeating:
@@ -115,11 +136,11 @@ class Route(APIRoute):
             else:
                 given[name] = value
         if self._query:
-            arguments["query"] = self._query.model_validate(given)
-        elif given and self.access > Access.OPEN:
+            return {"query": self._query.model_validate(given)}
+        if given and self.access > Access.OPEN:
             name = next(iter(given))
             raise InvalidInput(f"{name}: This route takes no query parameters.", field=name)
-        return arguments
+        return {}
 
 
 async def limited_body(request: Request, limit: int) -> AsyncIterator[bytes]:

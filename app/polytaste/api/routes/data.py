@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from polytaste.api.routing import Access, Injected, Routes
+from polytaste.api.schemas.limits import MAX_BULK_BODY_BYTES
 from polytaste.api.schemas.lists import FoundItems, FoundUsers, ItemDetail, ItemSummary, Written
 from polytaste.api.schemas.requests import EventsBody, ItemsBody, PathId, SearchQuery
 from polytaste.errors import NotFound
@@ -13,7 +14,7 @@ from polytaste.store import events, items, lookup
 routes = Routes("Data", Access.READ)
 
 
-@routes.add("POST /v1/events", Access.WRITE)
+@routes.add("POST /v1/events", Access.WRITE, body_limit=MAX_BULK_BODY_BYTES)
 def add_events(service: Injected, body: EventsBody) -> Written:
     """Store events, all or none. They change lists without a retrain."""
     change = events.add(service.database, body.events)
@@ -23,7 +24,7 @@ def add_events(service: Injected, body: EventsBody) -> Written:
     return Written(accepted=len(body.events), changed=stored)
 
 
-@routes.add("PUT /v1/items", Access.WRITE)
+@routes.add("PUT /v1/items", Access.WRITE, body_limit=MAX_BULK_BODY_BYTES)
 def put_items(service: Injected, body: ItemsBody) -> Written:
     """Add or change items, all or none. An omitted field keeps its value."""
     change = items.put(service.database, body.items)

@@ -33,7 +33,7 @@ async def readiness(service: Injected) -> Health:
     return Health()
 
 
-@routes.add("GET /metrics", response_class=PlainTextResponse)
+@routes.add("GET /metrics", response_class=PlainTextResponse, in_memory=True)
 def metrics(service: Injected) -> PlainTextResponse:
     """Prometheus metrics, summed over this server's worker processes."""
     return PlainTextResponse(service.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)

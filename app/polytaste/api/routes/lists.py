@@ -43,7 +43,7 @@ async def similar(service: Injected, item_id: PathId, query: Annotated[requests.
     return lists.page(view, view.similar(item_id), query, query.cursor, None)
 
 
-@routes.add("GET /v1/popular", response_model=ItemList)
+@routes.add("GET /v1/popular", response_model=ItemList, in_memory=True)
 def popular(service: Injected, query: Annotated[requests.PopularQuery, Query()]) -> Json:
     """The most popular items, or with `window` the trending ones. Live events count at once."""
     model = service.serving.model(query.model)
@@ -51,7 +51,7 @@ def popular(service: Injected, query: Annotated[requests.PopularQuery, Query()])
     return lists.page(view, model.popular(view, query.seconds), query, query.cursor, None)
 
 
-@routes.add("POST /v1/recommendations/batch", response_model=Batch)
+@routes.add("POST /v1/recommendations/batch", response_model=Batch, in_memory=True)
 def recommend_batch(service: Injected, body: requests.BatchBody) -> Json:
     """Lists for many users, all from one version."""
     view = service.serving.model(body.model).view

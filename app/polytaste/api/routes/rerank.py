@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from polytaste.api.routing import Access, Injected, Routes
+from polytaste.api.schemas.limits import MAX_BULK_BODY_BYTES
 from polytaste.api.schemas.lists import Ranked, ScoredItem
 from polytaste.api.schemas.requests import Candidate, RerankBody
 from polytaste.errors import InvalidInput
@@ -13,7 +14,7 @@ from polytaste_models import diversify
 routes = Routes("Lists", Access.READ, failures=[404])
 
 
-@routes.add("POST /v1/rerank")
+@routes.add("POST /v1/rerank", in_memory=True, body_limit=MAX_BULK_BODY_BYTES)
 def rerank(service: Injected, body: RerankBody) -> Ranked:
     """Diversify your own scored candidates. It needs no model; with one, hidden items are dropped."""
     _check(body.candidates)

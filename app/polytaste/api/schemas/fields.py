@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
 
 
 class Input(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class Output(BaseModel):

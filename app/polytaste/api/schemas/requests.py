@@ -14,7 +14,9 @@ from polytaste_models.names import Algorithm, Aspects, Distance, Pool, Recommend
 
 _NAME: dict[str, Any] = {"min_length": 1, "max_length": MAX_ID_LENGTH, "pattern": NO_CONTROL_CHARACTERS}
 Name = Annotated[str, StringConstraints(**_NAME)]
-PathId = Annotated[str, Path(description="Percent-encoded: a slash is `%2F`.", examples=["1"], **_NAME)]
+PathId = Annotated[
+    str, Path(description="Any id. In the URL it is percent-encoded, slashes too.", examples=["1"], **_NAME)
+]
 PathModel = Annotated[str, Path(description="The model's name.", examples=["default"], **_NAME)]
 # JSON has one kind of number, so 10.0 is an integer.
 _WHOLE = BeforeValidator(lambda value: int(value) if type(value) is float and value.is_integer() else value)

@@ -9,7 +9,7 @@ from polytaste.errors import NotFound
 from polytaste.services.serving.cursors import ItemHashes
 from polytaste.services.serving.overlay import Overlay
 from polytaste.services.serving.popularity import Popularity
-from polytaste.store import changes, rows, tables
+from polytaste.store import changes, lookup
 from polytaste.store.changes import Change, user_digest
 from polytaste.store.database import Database
 from polytaste.store.versions import Live, Version
@@ -69,8 +69,7 @@ class LiveModel:
         self._overrides: tuple[object, object] = None, None
         # The newest event taken from a change that has arrived only in part.
         self._resume_after = -1
-        with database.read() as connection:
-            deleted = {item.item_id for item in rows.read_items(connection, tables.items.c.deleted)}
+        deleted = set(lookup.deleted_items(database))
         self.view = View(source, pipeline, self._overlay, ItemHashes(pipeline.catalogue.ids), deleted)
 
     def popular(self, view: View, window: int | None) -> Profile:

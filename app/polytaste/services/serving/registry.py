@@ -105,11 +105,12 @@ class Serving:
         about = {"model": version.model, "version": version.number}
         try:
             pipeline = artifacts.load(self._settings, version)
-        except (ModelError, Unavailable) as error:
+            pipeline.warm()
+        except Exception as error:
             self._retry_at[version.folder] = time.monotonic() + _RETRY_SECONDS
-            logger.error("Cannot load a version: %s", error, extra=about)
+            unexpected = not isinstance(error, ModelError | PolytasteError)
+            logger.error("Cannot load a version: %s", error, extra=about, exc_info=unexpected)
             return False
-        pipeline.warm()
         # A request's products are too small to share out, and idle BLAS threads spin on others' cores.
         threadpool_limits(1, user_api="blas")
         model = _up_to_date(self._database, live, version, pipeline)
