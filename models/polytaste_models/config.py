@@ -20,8 +20,8 @@ class Search(Options):
     """The `params` of recommender `auto`."""
 
     seconds: float | None = Field(None, gt=0, le=86_400)
-    """The search's budget, in seconds of all cores; by default 45, or 20 per million likes if more."""
-    memory_mb: int = Field(1600, ge=1)
+    """The search's budget: by default 60, or 20 per million events if that is more."""
+    memory_mb: int = Field(1200, ge=1)
     """The most that one candidate model may take while it is fitted."""
     search_again: bool = False
     """Search at every training, and not only when the data has doubled or halved."""

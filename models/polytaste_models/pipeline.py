@@ -14,7 +14,7 @@ from polytaste_models.data import Item
 from polytaste_models.errors import ModelError
 from polytaste_models.explain import explain
 from polytaste_models.feedback import ADDS, RATES, TOP, Event, Feedback, History, Signals
-from polytaste_models.names import ALGORITHMS, Pool
+from polytaste_models.names import ALGORITHMS, Distance, Pool
 from polytaste_models.query import Profile, Query, Ranking, Taste
 from polytaste_models.recommenders.base import Context, Predictor
 from polytaste_models.rerankers import BASE_ORDER, choose
@@ -58,7 +58,7 @@ class Pipeline:
 
     def profile(self, user_id: str | None, recent: Sequence[Event] = ()) -> Profile:
         """A user's trained history, if they have one, and then `recent`. Unknown items are left out."""
-        user = None if user_id is None else self._user_index.get(user_id)
+        user = None if user_id is None else self.user_index.get(user_id)
         if not recent:
             return Profile(user)
         index = self.catalogue.index
@@ -98,7 +98,7 @@ class Pipeline:
     def activity(self, since: float) -> Floats:
         """Per item, how many trained events from `since` on speak for it."""
         signals, feedback = self.signals, self.feedback
-        recent = np.flatnonzero(signals.time >= since)
+        recent = np.flatnonzero(signals.time >= since) if since > -np.inf else np.arange(len(signals.time))
         role, amount = signals.role[recent], signals.amount[recent]
         bottom = (feedback.rating_scale or (1, TOP))[0] if feedback.low_is_dislike else -np.inf
         counted = recent[((role == ADDS) & (amount > 0)) | ((role == RATES) & ~(amount <= bottom))]
@@ -118,7 +118,7 @@ class Pipeline:
                 self.history(profile).likes, self.catalogue.aspects, self.catalogue.aspects.width
             )
             candidates = candidates._replace(tastes=every.indices, weights=every.values)
-        space = self._spaces[query.distance or self.config.distance]
+        space = self.space(query.distance or self.config.distance)
         picks = reranker(candidates, space, query.n, lam)
         explanation = None
         if query.explain:
@@ -165,6 +165,13 @@ class Pipeline:
         history = self.feedback.digest(self.signals.take(users), len(self.catalogue.ids))[0]
         return self.retriever.slates(history, self.catalogue, blocked, self.config.candidates, with_lists)
 
+    def candidates(self, profile: Profile) -> Candidates:
+        """What a re-ranker is given for a short list without filters."""
+        return self._candidates(profile, Query(), 0, True)
+
+    def space(self, distance: Distance) -> Space:
+        return self._spaces[distance]
+
     def with_items(self, items: Iterable[Item]) -> "Pipeline":
         """With new or changed items. It takes time in proportion to the catalogue, so pass many at once."""
         return self._but(catalogue=self.catalogue.updated(items))
@@ -189,7 +196,7 @@ class Pipeline:
             self.recommend(visitor, Query(algorithm=algorithm, lam=0.5))
         self.recommend(visitor, Query(categories=self.catalogue.label_names[:1]))
         self.recommend(visitor, Query(explain=True))
-        candidates = self._candidates(Profile(), Query(), 1, False)
+        candidates = self.candidates(Profile())
         if candidates.base:
             rivalled(candidates, self.signals.item[:0], Rows.empty(0, len(self.catalogue.ids)), PROXY_TRUST)
 
@@ -252,7 +259,7 @@ class Pipeline:
 
     def _but(self, **changes: Any) -> "Pipeline":
         result = replace(self, **changes)
-        result.__dict__["_user_index"] = self._user_index
+        result.__dict__["user_index"] = self.user_index
         return result
 
     def _ratings(self, signals: Signals) -> Rows:
@@ -267,7 +274,7 @@ class Pipeline:
         return self.config.method.predictor(ratings, Context(seed=self.config.seed))
 
     @cached_property
-    def _user_index(self) -> dict[str, int]:
+    def user_index(self) -> dict[str, int]:
         return {name: user for user, name in enumerate(self.user_ids)}
 
     @cached_property

@@ -116,7 +116,7 @@ def fit_pool(
         return FoldIn()
     context = context._replace(features=context.features if method.uses_features else None)
     if name != "cs":
-        return _fit(Rows.stack([subprofiles, likes]) if name == "su" else subprofiles, method, context)
+        return _fit(Rows.stack([subprofiles, likes]) if name == "su" else subprofiles, name, method, context)
     by_taste = transpose(
         Rows(np.arange(len(tastes.indices) + 1), tastes.indices, tastes.values, tastes.width)
     )
@@ -124,19 +124,15 @@ def fit_pool(
     chosen = chosen[by_taste.lengths[chosen] > 1]
     parts = [subprofiles.take(by_taste.row(taste)[0]) for taste in chosen]
     pools: list[SharedPool | None] = [None] * tastes.width
-    fitted = context.runner.map(_fit_category, parts, method, context._replace(runner=Runner()))
+    fitted = context.runner.map(_fit, parts, name, method, context._replace(runner=Runner()))
     for done, (taste, pool) in enumerate(zip(chosen, fitted, strict=True)):
         pools[taste] = pool
         report(done / len(chosen))
     return CategoryPools(pools)
 
 
-def _fit(rows: Rows, method: Method, context: Context) -> SharedPool:
+def _fit(rows: Rows, name: PoolName, method: Method, context: Context) -> SharedPool:
     columns = np.flatnonzero(rows.column_counts()).astype(np.int32)
     features = context.features and context.features.take(columns)
-    return SharedPool(method.fit(rows.columns(columns), context._replace(features=features)), columns)
-
-
-def _fit_category(rows: Rows, method: Method, context: Context) -> SharedPool:
-    size = min(rows.count, int(np.count_nonzero(rows.column_counts())))
-    return _fit(rows, method.for_category(size), context)
+    sized = method.for_pool(name, min(rows.count, len(columns)))
+    return SharedPool(sized.fit(rows.columns(columns), context._replace(features=features)), columns)

@@ -40,16 +40,7 @@ class Retriever:
     ) -> Slates:
         """`popularity` replaces the trained one for histories that say nothing."""
         likes = history.likes
-        scores, counts = finish(
-            self.scorer.score(catalogue.known(likes)) if len(likes.indices) else _nothing(likes, catalogue),
-            history,
-            catalogue.popularity if popularity is None else popularity,
-            catalogue.cold,
-            catalogue.proxies,
-            blocked,
-            self.scorer.knows_cold_items,
-            allow_seen,
-        )
+        scores, counts = finished(self.scorer, history, catalogue, blocked, allow_seen, popularity)
         tastes = tastes_of(likes, catalogue.aspects, self.most_tastes)
         if not counts.all():
             tastes = Rows.stack([tastes, self.usual_tastes]).take(
@@ -82,12 +73,32 @@ class Retriever:
         return lists
 
 
-def _nothing(likes: Rows, catalogue: Catalogue) -> Floats:
-    return np.zeros((likes.count, len(catalogue.popularity)), np.float32)
+def finished(
+    scorer: Scorer,
+    history: History,
+    catalogue: Catalogue,
+    blocked: Mask,
+    allow_seen: bool = False,
+    popularity: Floats | None = None,
+) -> tuple[Floats, Indices]:
+    """Scores for the whole live catalogue, and each user's count of usable likes.
+
+    Popularity breaks ties, and stands in where a history gives no positive score. Items without likes
+    borrow from their proxies, or come last. What may not be shown gets minus infinity.
+    """
+    likes = history.likes
+    if len(likes.indices):
+        raw = scorer.score(catalogue.known(likes))
+    else:
+        raw = np.zeros((likes.count, len(catalogue.popularity)), np.float32)
+    usual = catalogue.popularity if popularity is None else popularity
+    return _finish(
+        raw, history, usual, catalogue.cold, catalogue.proxies, blocked, scorer.knows_cold_items, allow_seen
+    )
 
 
 @kernel
-def finish(
+def _finish(
     raw: Floats,
     history: History,
     popularity: Floats,
@@ -97,11 +108,6 @@ def finish(
     knows_cold: bool,
     allow_seen: bool,
 ) -> tuple[Floats, Indices]:
-    """Scores for the whole live catalogue, and each user's count of usable likes.
-
-    Popularity breaks ties, and stands in where a history gives no positive score. Items without likes
-    borrow from their proxies, or come last. What may not be shown gets minus infinity.
-    """
     users, trained = raw.shape
     scores = raw if trained == len(blocked) else np.empty((users, len(blocked)), np.float32)
     counts, bits = np.empty(users, np.int32), raw.view(np.int32)

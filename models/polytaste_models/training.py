@@ -1,18 +1,40 @@
-"""A whole training run."""
+"""A whole training run: settle the method on held-out events, fit it on all of them, precompute."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from polytaste_models.config import ModelConfig
+import numpy as np
+
+from polytaste_models.config import ModelConfig, Search
 from polytaste_models.data import Dataset
-from polytaste_models.fitting import context_of, precompute, prepare, with_scorer
+from polytaste_models.fitting import Report, context_of, precompute, prepare, with_scorer
 from polytaste_models.pipeline import Pipeline
+from polytaste_models.recommenders.base import Method, Scorer
 from polytaste_models.recommenders.blend import Blend, Member
+from polytaste_models.rows import Rows
 from polytaste_models.runner import Runner
 from polytaste_models.storage import check_finite
+from polytaste_models.tuning import tradeoff
+from polytaste_models.tuning.blending import blend
+from polytaste_models.tuning.calibration import calibrate
+from polytaste_models.tuning.search import families, search
+from polytaste_models.tuning.validation import Validation
 
 Progress = Callable[[float, str], None]
+Findings = dict[str, Any]
+
+_USERS_TO_SEARCH, _USERS_TO_REPORT = 4000, 1000
+
+
+class _Run(NamedTuple):
+    config: ModelConfig
+    runner: Runner
+    progress: Progress
+
+    def stage(self, name: str, start: float, end: float) -> Report:
+        self.progress(start, name)
+        return lambda done: self.progress(start + done * (end - start), name)
 
 
 def train(
@@ -23,24 +45,95 @@ def train(
     runner: Runner | None = None,
     progress: Progress | None = None,
 ) -> Pipeline:
-    config, runner, progress = config or ModelConfig(), runner or Runner(), progress or (lambda *_: None)
-    pipeline, likes = prepare(dataset, config)
-    method = (
-        Blend(members=[Member(recommender="ease", params={"items": 4000})])
-        if config.recommender == "auto"
-        else config.method
-    )
-    progress(0.1, "fitting")
+    """Fit a pipeline on all of `dataset`.
+
+    `previous` is an earlier version's `findings`: `auto` keeps its recipe until the data has doubled or
+    halved. `progress(fraction, stage)` may raise, to cancel.
+    """
+    run = _Run(config or ModelConfig(), runner or Runner(), progress or (lambda fraction, stage: None))
+    findings = _remembered(previous or {}, run.config, len(dataset.log.item))
+    if run.config.validation:
+        findings = _validate(dataset, findings, run)
+    run.stage("fitting on all events", 0.65, 0.8)
+    pipeline, likes = prepare(dataset, run.config)
+    method = _method(run.config, findings, likes)
+    scorer = method.fit(likes, context_of(pipeline, run.runner))
     pipeline = with_scorer(
-        pipeline,
-        method.fit(likes, context_of(pipeline, runner)),
-        method,
-        likes,
-        runner,
-        lambda f: progress(0.5, "pools"),
+        pipeline, scorer, method, likes, run.runner, run.stage("fitting sub-profiles", 0.8, 0.85)
+    )
+    if isinstance(method, Blend):
+        findings["recipe"] = method.model_dump()
+    if "calibration" in findings:
+        pipeline = replace(pipeline, calibration=np.array(findings["calibration"]))
+    if "chosen" in findings:
+        pipeline = pipeline.with_defaults(findings["chosen"]["algorithm"], findings["chosen"]["lambda"])
+    pipeline = replace(pipeline.with_defaults(run.config.algorithm, run.config.lam), findings=findings)
+    check_finite(pipeline)
+    return precompute(pipeline, run.runner, run.stage("precomputing lists", 0.85, 1))
+
+
+def _remembered(previous: Mapping[str, Any], config: ModelConfig, events: int) -> Findings:
+    searched = previous.get("search")
+    if config.recommender != "auto" or not searched or searched["settings"] != config.params:
+        return {}
+    if Search.model_validate(config.params).search_again or not 0.5 < events / searched["events"] < 2:
+        return {}
+    return {"recipe": previous["recipe"], "search": searched}
+
+
+def _method(config: ModelConfig, findings: Findings, likes: Rows) -> Method:
+    if config.recommender != "auto":
+        return config.method
+    if "recipe" in findings:
+        return Blend.model_validate(findings["recipe"])
+    first = families(likes, Search.model_validate(config.params).memory_mb * 1e6)[0]
+    return Blend(members=[Member(recommender=first.recommender, params=first.finish(first.start))])
+
+
+def _validate(dataset: Dataset, findings: Findings, run: _Run) -> Findings:
+    """`findings` with what held-out events show, if there are enough of them."""
+    config, auto = run.config, run.config.recommender == "auto"
+    run.stage("holding out events", 0, 0.05)
+    validation = Validation.of(dataset, config, _USERS_TO_SEARCH if auto else _USERS_TO_REPORT)
+    if validation is None:
+        return findings
+    scorer: Scorer
+    method: Method
+    if auto and "recipe" not in findings:
+        limits, events = Search.model_validate(config.params), len(dataset.log.item)
+        seconds = limits.seconds or max(60, 20e-6 * events)
+        trials, count = search(
+            validation, seconds, limits.memory_mb * 1e6, run.runner, run.stage("searching", 0.05, 0.45)
+        )
+        run.stage("blending", 0.45, 0.5)
+        method, scorer = blend(trials, validation)
+        alone = {trial.member.recommender: round(trial.quality.mean().item() / 2, 5) for trial in trials}
+        searched = {"events": events, "settings": config.params, "trials": count, "families": alone}
+        findings = {"recipe": method.model_dump(), "search": searched}
+        del trials
+    else:
+        run.stage("fitting on the rest", 0.05, 0.5)
+        method = _method(config, findings, validation.likes)
+        scorer = method.fit(validation.likes, context_of(validation.pipeline, run.runner))
+    report = run.stage("measuring the trade-off", 0.5, 0.65)
+    pipeline = with_scorer(
+        validation.pipeline, scorer, method, validation.likes, run.runner, lambda _: report(0)
     )
     check_finite(pipeline)
-    return replace(
-        precompute(pipeline, runner, lambda f: progress(0.7, "precomputing")),
-        findings={"recipe": method.model_dump()},
+    judge = validation.judge
+    candidates = [pipeline.candidates(profile) for profile in pipeline.profiles(judge.users)]
+    space = pipeline.space(config.distance)
+    space = space._replace(calibration=calibrate(candidates, space, judge))
+    points = tradeoff.sweep(candidates, space, judge, config, report)
+    served = (
+        tradeoff.best(points, config)
+        if auto
+        else tradeoff.measure(candidates, space, judge, pipeline.algorithm, pipeline.usual_lam)
     )
+    return findings | {
+        "validation": {"split": validation.split, "users": len(judge.users), "cut_off": judge.k},
+        "calibration": space.calibration.tolist(),
+        "chosen": {"algorithm": served.algorithm, "lambda": served.lam},
+        "scores": served.scores,
+        "tradeoff": [{"algorithm": point.algorithm, "lambda": point.lam, **point.scores} for point in points],
+    }

@@ -30,8 +30,8 @@ class ALS(FactorMethod):
     factors: int = Field(64, ge=1, le=1024)
     passes: int = Field(12, ge=1, le=10_000)
     l2: float | None = Field(None, ge=0)
-    """By default it grows with the data's density, since a fixed one shrinks small data to nothing."""
-    alpha: float = Field(2.0, ge=0, le=1e4)
+    """By default it grows with the most liked item's likes, since a fixed one shrinks small data to nothing."""
+    alpha: float = Field(5.0, ge=0, le=1e4)
     power: float = Field(1.0, ge=0, le=4)
 
     def fit(self, likes: Rows, context: Context) -> ALSScorer:
@@ -52,7 +52,7 @@ class ALS(FactorMethod):
 
 
 def usual_l2(likes: Rows, alpha: float) -> float:
-    return float(1 + 0.1 * (1 + alpha) * len(likes.indices) / np.sqrt(likes.count * likes.width))
+    return float(0.25 * (1 + alpha) * np.sqrt(likes.column_counts().max()))
 
 
 def _half_step(

@@ -12,6 +12,7 @@ import psutil
 from pydantic import Field
 
 from polytaste_models.errors import ModelError
+from polytaste_models.names import Pool
 from polytaste_models.options import Options
 from polytaste_models.rows import Floats, Indices, Rows
 from polytaste_models.runner import Runner, spans
@@ -74,8 +75,8 @@ class Method(Options, ABC):
     def fit(self, likes: Rows, context: Context) -> Scorer:
         """`likes` is [rows, items], with positive values and at least one entry."""
 
-    def for_category(self, size: int) -> "Method":
-        """These settings, for one category's pool, with `size` rows or items, whichever is fewer."""
+    def for_pool(self, pool: Pool, size: int) -> "Method":
+        """These settings, for a pool of sub-profiles with `size` rows or items, whichever is fewer."""
         return self
 
     def predictor(self, ratings: Rows, context: Context) -> Predictor | None:
@@ -86,12 +87,15 @@ class Method(Options, ABC):
 class FactorMethod(Method):
     factors: int = Field(ge=1, le=1024)
     passes: int = Field(ge=1, le=10_000)
-    category_factors: int = Field(10, ge=1, le=1024)
-    """The most factors for one category's pool, which overfits with as many as the whole."""
+    pool_factors: int | None = Field(None, ge=1, le=1024)
+    """Sub-profiles are short, and overfit with many factors: by default 8 in cs, 16 in s, 20 in su."""
 
-    def for_category(self, size: int) -> "FactorMethod":
-        factors = min(self.factors, self.category_factors, max(2, size // 8))
-        return self.model_copy(update={"factors": factors})
+    def for_pool(self, pool: Pool, size: int) -> "FactorMethod":
+        usual = min(
+            self.factors, {"cs": 8, "s": 16}.get(pool, 20), max(2, size // 8) if pool == "cs" else size
+        )
+        passes = min(self.passes, 50) if pool == "cs" else self.passes
+        return self.model_copy(update={"factors": self.pool_factors or usual, "passes": passes})
 
 
 class Strength(NamedTuple):

@@ -1,10 +1,11 @@
-"""A weighted sum of other recommenders' scores, which is what `auto` trains."""
+"""A weighted sum of other recommenders' scores, each scaled to length 1. This is what `auto` trains."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from polytaste_models.jit import kernel
 from polytaste_models.options import Options
 from polytaste_models.recommenders import METHODS
 from polytaste_models.recommenders.base import Context, Method, Scorer
@@ -17,10 +18,25 @@ class BlendScorer(Scorer):
     weights: list[float]
 
     def score(self, rows: Rows) -> Floats:
-        return sum(np.float32(w) * s.score(rows) for s, w in zip(self.scorers, self.weights))
+        total = np.zeros((rows.count, rows.width), np.float32)
+        for scorer, weight in zip(self.scorers, self.weights, strict=True):
+            add_unit_rows(total, weight, scorer.score(rows))
+        return total
 
     def score_at(self, rows: Rows, wanted: Rows) -> Floats:
+        """By the lead alone: the others' scale is known only from a whole row of scores."""
         return self.scorers[0].score_at(rows, wanted)
+
+
+@kernel
+def add_unit_rows(total: Floats, weight: float, scores: Floats) -> None:
+    for row in range(len(total)):
+        norm = np.float32(0)
+        for column in range(total.shape[1]):
+            norm += scores[row, column] * scores[row, column]
+        scale = np.float32(weight / np.sqrt(norm) if norm > 1e-20 else 0.0)
+        for column in range(total.shape[1]):
+            total[row, column] += scale * scores[row, column]
 
 
 class Member(Options):
@@ -35,12 +51,12 @@ class Member(Options):
 
 class Blend(Method):
     members: list[Member]
+    """The first is the lead, which also recommends for sub-profiles."""
 
     @property
     def lead(self) -> Method:
         return self.members[0].method
 
     def fit(self, likes: Rows, context: Context) -> BlendScorer:
-        return BlendScorer(
-            [m.method.fit(likes, context) for m in self.members], [m.weight for m in self.members]
-        )
+        scorers = [member.method.fit(likes, context) for member in self.members]
+        return BlendScorer(scorers, [member.weight for member in self.members])

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytaste_models.errors import ModelError
+from polytaste_models.jit import kernel
 from polytaste_models.recommenders.base import Context, Method, Scorer
 from polytaste_models.rows import Floats, Rows
+from polytaste_models.runner import spans
 from polytaste_models.text import Features
 
 
@@ -22,14 +24,41 @@ class ContentScorer(Scorer):
             deviations = rows.centred().values
             varied = rows.row_sums(np.abs(deviations)) > 1e-4
             rows = rows.with_values(np.where(varied[rows.owners], deviations, rows.values))
-        weights = rows.to_scipy()
-        sparse = weights @ self.features.words.to_scipy()
-        words = Rows.of(sparse.indptr, sparse.indices, sparse.data, sparse.shape[1])
-        vectors = np.asarray(weights @ self.features.vectors, np.float32)
-        norms = np.sqrt(words.row_sums(words.values**2) + (vectors**2).sum(axis=1)).clip(min=1e-12)
-        scores = self.features.similarity(words, vectors)
-        scores /= norms.astype(np.float32)[:, None]
+        words, vectors = self.features.words, self.features.vectors
+        scores = np.empty((rows.count, words.count), np.float32)
+        for start, stop in spans(rows.count, words.count):
+            block = rows.block(start, stop)
+            terms, norms = _profiles(block, words)
+            point = block.to_scipy() @ vectors if vectors.shape[1] else vectors[:0]
+            if len(point):
+                norms += np.einsum("ij,ij->i", point, point)
+            np.divide(self.features.similarity(terms, point), np.sqrt(norms)[:, None], out=scores[start:stop])
         return scores
+
+
+@kernel
+def _profiles(rows: Rows, words: Rows) -> tuple[Rows, Floats]:
+    """rows @ words, and each row's squared length."""
+    count, most = len(rows.indptr) - 1, 0
+    for item in rows.indices:
+        most += words.indptr[item + 1] - words.indptr[item]
+    indptr, norms = np.zeros(count + 1, np.int64), np.empty(count, np.float32)
+    terms, values = np.empty(most, np.int32), np.empty(most, np.float32)
+    slots = np.empty(words.width, np.int32)  # never cleared: a slot counts only if it points back
+    end = 0
+    for row in range(count):
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            item = rows.indices[entry]
+            for other in range(words.indptr[item], words.indptr[item + 1]):
+                term = words.indices[other]
+                if not (indptr[row] <= slots[term] < end and terms[slots[term]] == term):
+                    terms[end], values[end], slots[term] = term, 0, end
+                    end += 1
+                values[slots[term]] += rows.values[entry] * words.values[other]
+        norms[row], indptr[row + 1] = 1e-24, end
+        for slot in range(indptr[row], end):
+            norms[row] += values[slot] * values[slot]
+    return Rows(indptr, terms[:end], values[:end], words.width), norms
 
 
 class Content(Method):

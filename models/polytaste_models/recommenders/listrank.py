@@ -40,7 +40,7 @@ class ListRankScorer(FactorScorer):
 
 class ListRank(FactorMethod):
     factors: int = Field(10, ge=1, le=1024)
-    passes: int = Field(100, ge=1, le=10_000)
+    passes: int = Field(50, ge=1, le=10_000)
     rate: float = Field(0.1, gt=0, le=100)
     l2: float = Field(0.01, ge=0, le=10)
 
