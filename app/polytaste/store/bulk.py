@@ -4,19 +4,42 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, cast
 
 import orjson
-from sqlalchemy import ARRAY, Column, Connection, Executable, Select, Table, Text, func, literal, select, true
+from sqlalchemy import (
+    JSON,
+    Column,
+    ColumnElement,
+    Connection,
+    Executable,
+    Select,
+    Table,
+    Text,
+    any_,
+    func,
+    literal,
+    select,
+    true,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 _ROWS_PER_INSERT = 250
 
 
-def listed(connection: Connection, values: Collection[str]) -> Select[Any]:
-    """The strings as a one-column query. They travel as one parameter, however many there are."""
+def among(connection: Connection, column: Column[str], values: Collection[str]) -> ColumnElement[bool]:
+    """`column IN values`, for any number of values."""
+    listed = _listed(connection, values)
     if connection.dialect.name == "sqlite":
-        each = func.json_each(orjson.dumps(list(values)).decode()).table_valued("value")
+        return column.in_(listed)
+    # As a join, this could be planned from stale statistics as a scan of the whole index.
+    return column == any_(func.array(listed.scalar_subquery()))
+
+
+def _listed(connection: Connection, values: Collection[str]) -> Select[Any]:
+    """The strings as a one-column query. They travel as a single JSON parameter."""
+    packed = orjson.dumps(list(values)).decode()
+    if connection.dialect.name == "sqlite":
         # SQLite needs a WHERE to tell a following ON CONFLICT from a join.
-        return select(each.c.value).where(true())
-    return select(func.unnest(literal(list(values), ARRAY(Text))))
+        return select(func.json_each(packed).table_valued("value").c.value).where(true())
+    return select(func.json_array_elements_text(literal(packed, Text).cast(JSON)))
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -26,7 +49,7 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
 
 def add_missing(connection: Connection, key: Column[str], values: Collection[str]) -> None:
     """Give each value a row in the key's table, unless it has one."""
-    insert = upsert(connection, key.table).from_select([key], listed(connection, values))
+    insert = upsert(connection, key.table).from_select([key], _listed(connection, values))
     connection.execute(insert.on_conflict_do_nothing())
 
 

@@ -1,21 +1,22 @@
 """The change log, which servers follow so that no read has to touch SQL."""
 
 import hashlib
-import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, insert, select, update
 
-from polytaste.store import bulk
 from polytaste.store.database import Database
-from polytaste.store.tables import changes, events, items, state
+from polytaste.store.tables import changes, items, state
 
 # An idle worker logs changes too, and should not load NumPy and numba for it.
 if TYPE_CHECKING:
     from polytaste_models import Event, Item
 
 CHUNK = 20_000
+
+_LOCK = select(state).with_for_update()
+_ADVANCE = update(state).values(position=state.c.position + 1).returning(state.c.position)
 
 Kind = Literal["events", "items", "user_erased", "item_deleted", "models"]
 
@@ -50,15 +51,14 @@ def user_digest(user_id: str) -> str:
 
 def lock(connection: Connection) -> Row[Any]:
     """Become the only logged writer until this transaction ends, and return the `state` row."""
-    return connection.execute(select(state).with_for_update()).one()
+    return connection.execute(_LOCK).one()
 
 
 def record(
     connection: Connection, kind: Kind, subject: str | None = None, ids: range | None = None
 ) -> Change:
     """Log a change in the write transaction that makes it. `ids` are those of its new events."""
-    advance = update(state).values(position=state.c.position + 1).returning(state.c.position)
-    position = connection.execute(advance).scalar_one()
+    position = connection.execute(_ADVANCE).scalar_one()
     span = {} if ids is None else {"events_from": ids.start, "events_to": ids.stop}
     connection.execute(insert(changes), {"position": position, "kind": kind, "subject": subject, **span})
     return Change(position, kind, subject)
@@ -82,7 +82,9 @@ def since(database: Database, position: int) -> Iterator[Change]:
         while True:
             page = select(changes).where(changes.c.position > position).order_by(changes.c.position)
             entries = connection.execute(page.limit(CHUNK)).all()
-            reader = _EventReader(connection, max((entry.events_to or 0 for entry in entries), default=0))
+            reader = rows.EventReader(
+                connection, max((entry.events_to or 0 for entry in entries), default=0), CHUNK
+            )
             for position, kind, subject, start, stop in entries:
                 change = Change(position, kind, subject)
                 if kind == "events":
@@ -95,32 +97,3 @@ def since(database: Database, position: int) -> Iterator[Change]:
                     yield change
             if len(entries) < CHUNK:
                 return
-
-
-class _EventReader:
-    """Reads ahead, so that a run of single-event changes does not cost a query each."""
-
-    def __init__(self, connection: Connection, end: int) -> None:
-        self._connection = connection
-        self._end = end
-        self._span = range(0)
-        self._held: dict[int, StoredEvent] = {}
-
-    def between(self, start: int, stop: int) -> list[StoredEvent]:
-        if start not in self._span or stop - 1 not in self._span:
-            from polytaste.store import rows
-            from polytaste_models import Event
-
-            self._span = range(start, min(start + CHUNK, self._end))
-            query = select(events.c.id, *rows.EVENT_FIELDS).where(rows.within(self._span))
-            self._held = {
-                number: StoredEvent(
-                    number,
-                    user_id,
-                    Event(
-                        item_id, kind, math.nan if value is None else value, math.nan if at is None else at
-                    ),
-                )
-                for number, user_id, item_id, kind, value, at in bulk.fetch(self._connection, query)
-            }
-        return [self._held[number] for number in range(start, stop) if number in self._held]

@@ -60,17 +60,14 @@ class Database:
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
-            # Rolling back would make psycopg drop its prepared statements.
-            connection.commit()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is durable once the block ends, and undone if it raises. Keep it short."""
-        with self._writer, self._connect() as connection:
+        with self._writer, self._connect() as connection, connection.begin():
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
-            connection.commit()
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:

@@ -20,6 +20,8 @@ _COMMON: dict[str, Any] = {
     "json_deserializer": orjson.loads,
     "pool_size": 5,
     "max_overflow": 15,
+    # SQLite empties a connection's cache when another one writes, so the last one used is the warmest.
+    "pool_use_lifo": True,
 }
 
 
@@ -61,12 +63,14 @@ def _sqlite(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
+        # A batch touches index pages all over the file. Rare checkpoints write each of them back once.
         connection.executescript(
             """
             PRAGMA synchronous = FULL;
             PRAGMA secure_delete = ON;
             PRAGMA cache_size = -32000;
-            PRAGMA journal_size_limit = 67108864;
+            PRAGMA wal_autocheckpoint = 16000;
+            PRAGMA journal_size_limit = 134217728;
             """
         )
 
@@ -83,5 +87,7 @@ def _postgresql(url: URL) -> Engine:
         "client_encoding": "utf8",
         "application_name": "polytaste",
     }
-    options = {name: value for name, value in defaults.items() if name not in url.query}
+    options: dict[str, Any] = {name: value for name, value in defaults.items() if name not in url.query}
+    # A plan prepared while a table was empty would go on scanning it after an import had filled it.
+    options["prepare_threshold"] = None
     return create_engine(url, connect_args=options, pool_pre_ping=True, **_COMMON)

@@ -2,16 +2,20 @@
 
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, select, update
 
 from polytaste.errors import InvalidInput
 from polytaste.store import bulk, changes, limits, rows
-from polytaste.store.changes import Change, StoredEvent
+from polytaste.store.changes import Change
 from polytaste.store.database import Database
 from polytaste.store.records import EventRecord
 from polytaste.store.tables import events, items, state, users
+
+_FIELDS = attrgetter("user_id", "item_id", "type", "value", "timestamp", "event_id")
+_COUNT = update(state).values(event_count=state.c.event_count + bindparam("added"))
 
 
 def add(database: Database, records: Sequence[EventRecord]) -> Change | None:
@@ -24,28 +28,19 @@ def add(database: Database, records: Sequence[EventRecord]) -> Change | None:
         if not fresh:
             return None
         ids = range(current.next_event, current.next_event + len(fresh))
-        user_ids = [record.user_id for record in fresh]
-        item_ids = [record.item_id for record in fresh]
-        columns: dict[str, Sequence[Any]] = {
-            "id": ids,
-            "user_id": user_ids,
-            "item_id": item_ids,
-            "type": [record.type for record in fresh],
-            "value": [record.value for record in fresh],
-            "time": [now if record.timestamp is None else record.timestamp for record in fresh],
-            "event_id": [record.event_id for record in fresh],
-        }
-        note_types(connection, current, columns["type"])
-        append(connection, columns, next_event=ids.stop)
+        user_ids, item_ids, types, values, given, event_ids = zip(*map(_FIELDS, fresh), strict=True)
+        times = [now if moment is None else moment for moment in given]
+        note_types(connection, current, types)
+        cells = (ids, user_ids, item_ids, types, values, times, event_ids)
+        append(connection, dict(zip(events.c.keys(), cells, strict=True)), next_event=ids.stop)
         change = publish(connection, ids, set(user_ids), set(item_ids))
-    stored = [StoredEvent(n, r.user_id, r.to_event(now)) for n, r in zip(ids, fresh, strict=True)]
-    return change._replace(events=stored)
+    return change._replace(events=rows.to_events(zip(*cells[:-1], strict=True)))
 
 
 def append(connection: Connection, columns: Mapping[str, Sequence[Any]], **progress: int) -> None:
     """Insert and count events, under the lock. `progress` sets further columns of `state`."""
     bulk.append(connection, events, columns)
-    connection.execute(update(state).values(event_count=state.c.event_count + len(columns["id"]), **progress))
+    connection.execute(_COUNT, {"added": len(columns["id"]), **progress})
 
 
 def publish(
@@ -82,7 +77,7 @@ def erase_user(database: Database, user_id: str) -> Change | None:
 def remove(connection: Connection, condition: ColumnElement[bool]) -> None:
     """Delete the matching events, under the lock."""
     if removed := connection.execute(delete(events).where(condition)).rowcount:
-        connection.execute(update(state).values(event_count=state.c.event_count - removed))
+        connection.execute(_COUNT, {"added": -removed})
 
 
 def stored_ids(connection: Connection, event_ids: Collection[str]) -> set[str | None]:
@@ -91,7 +86,7 @@ def stored_ids(connection: Connection, event_ids: Collection[str]) -> set[str | 
 
 def _having(connection: Connection, event_ids: Collection[str]) -> ColumnElement[bool]:
     # The first test lets both databases see that the partial index applies.
-    return events.c.event_id.is_not(None) & events.c.event_id.in_(bulk.listed(connection, event_ids))
+    return events.c.event_id.is_not(None) & bulk.among(connection, events.c.event_id, event_ids)
 
 
 def _check_ratings(records: Iterable[EventRecord], current: Row[Any]) -> None:

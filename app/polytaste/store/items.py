@@ -24,7 +24,7 @@ def put(database: Database, records: Sequence[ItemRecord]) -> Change | None:
 def write(connection: Connection, records: Sequence[ItemRecord], *, fill_only: bool = False) -> Change | None:
     """`put`, inside the caller's transaction. `fill_only` overwrites nothing and revives no deleted item."""
     changes.lock(connection)
-    named = items.c.item_id.in_(bulk.listed(connection, {record.item_id for record in records}))
+    named = bulk.among(connection, items.c.item_id, {record.item_id for record in records})
     if fill_only:
         gone = set(connection.scalars(select(items.c.item_id).where(named, items.c.deleted)))
         records = [record for record in records if record.item_id not in gone]
@@ -86,10 +86,11 @@ def _check_vectors(connection: Connection, changed: Sequence[Item]) -> None:
     lengths = {len(item.vector): item.item_id for item in changed if item.vector is not None}
     if not lengths:
         return
-    others = items.c.item_id.not_in(bulk.listed(connection, [item.item_id for item in changed]))
-    sample = select(items.c.item_id, func.length(items.c.vector)).where(items.c.vector.is_not(None), others)
-    for item_id, size in connection.execute(sample.limit(1)):
-        lengths[size // rows.VECTOR_TYPE.itemsize] = item_id
+    replaced = {item.item_id for item in changed}
+    sample = select(items.c.item_id, func.length(items.c.vector)).where(items.c.vector.is_not(None))
+    for item_id, size in connection.execute(sample.limit(len(replaced) + 1)):
+        if item_id not in replaced:
+            lengths[size // rows.VECTOR_TYPE.itemsize] = item_id
     if len(lengths) > 1:
         found = " and ".join(f"{item_id!r} has {length}" for length, item_id in list(lengths.items())[:2])
         raise InvalidInput(f"All item vectors must have one length, but {found} numbers.", field="vector")

@@ -22,15 +22,12 @@ from polytaste.store import limits
 from polytaste_models import Event
 
 
-def _number_as_id(value: object) -> object:
-    if type(value) is int or (type(value) is float and value.is_integer() and abs(value) <= 2**53):
+def _as_id(value: object) -> object:
+    if type(value) is str:
+        if value in limits.UNREACHABLE_IDS:
+            raise ValueError("'.' and '..' cannot be ids, because no URL can hold them")
+    elif type(value) is int or (type(value) is float and value.is_integer() and abs(value) <= 2**53):
         return str(int(value))
-    return value
-
-
-def _reachable(value: str) -> str:
-    if value in limits.UNREACHABLE_IDS:
-        raise ValueError("'.' and '..' cannot be ids, because no URL can hold them")
     return value
 
 
@@ -82,8 +79,7 @@ _ID_TEXT = {
 Id = Annotated[
     str,
     _line(limits.MAX_ID_LENGTH, 1),
-    BeforeValidator(_number_as_id),
-    AfterValidator(_reachable),
+    BeforeValidator(_as_id),
     WithJsonSchema({"anyOf": [_ID_TEXT, {"type": "integer"}]}, mode="validation"),
 ]
 Number = Annotated[

@@ -1,17 +1,48 @@
 """How rows of `items` and `events` are selected and decoded, for every reader."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import nan
 from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, select
 
+from polytaste.store import bulk
+from polytaste.store.changes import StoredEvent
 from polytaste.store.tables import events, items
-from polytaste_models import Item
+from polytaste_models import Event, Item
 
 VECTOR_TYPE = np.dtype("<f8")
 
 EVENT_FIELDS = (events.c.user_id, events.c.item_id, events.c.type, events.c.value, events.c.time)
+
+
+def to_events(found: Iterable[Sequence[Any]]) -> list[StoredEvent]:
+    """From rows of the id and `EVENT_FIELDS`."""
+    return [
+        StoredEvent(
+            number, user, Event(item, kind, nan if value is None else value, nan if at is None else at)
+        )
+        for number, user, item, kind, value, at in found
+    ]
+
+
+class EventReader:
+    """Reads ahead of what is asked, so that a run of single-event changes does not cost a query each."""
+
+    def __init__(self, connection: Connection, end: int, ahead: int) -> None:
+        self._connection = connection
+        self._end = end
+        self._ahead = ahead
+        self._span = range(0)
+        self._held: dict[int, StoredEvent] = {}
+
+    def between(self, start: int, stop: int) -> list[StoredEvent]:
+        if start not in self._span or stop - 1 not in self._span:
+            self._span = range(start, max(stop, min(start + self._ahead, self._end)))
+            found = bulk.fetch(self._connection, select(events.c.id, *EVENT_FIELDS).where(within(self._span)))
+            self._held = {stored.id: stored for stored in to_events(found)}
+        return [self._held[number] for number in range(start, stop) if number in self._held]
 
 
 def within(ids: range) -> ColumnElement[bool]:

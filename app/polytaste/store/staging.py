@@ -105,7 +105,7 @@ class Stage:
         stored = tables.events.c
         with self._database.read() as connection:
             query = select(*rows.EVENT_FIELDS).where(
-                stored.user_id.in_(bulk.listed(connection, unread)), stored.event_id.is_(None)
+                bulk.among(connection, stored.user_id, unread), stored.event_id.is_(None)
             )
             for page in connection.execution_options(yield_per=CHUNK).execute(query).partitions():
                 unmatched.update(row for row in map(tuple, page) if row in wanted or row[0] == last)

@@ -11,6 +11,7 @@ from polytaste.store import limits
 
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC|[+-]\d\d(:?\d\d)?)?)?"
 _TWO_SMALL_NUMBERS = r"^(\d\d?)([-/. ])(\d\d?)[-/. ]\d\d"
+_OFFSET = r"(:[\d.]+(?: ?[AP]M)?) ?(?:UTC|GMT)?([+-])([01]\d):?([0-5]\d)?$"
 _CLOCKS = (" %H:%M:%S", " %H:%M", "", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", " %I:%M%p")
 _NAMED_MONTHS = ("%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _ORDERS = {"day-first": ("%d %m %y", "%d %m %Y"), "month-first": ("%m %d %y", "%m %d %Y")}
@@ -59,14 +60,16 @@ def seconds(space: Workspace, table: Table) -> str:
     numeric = _unix(amount) if form == "unix" or low is None else _numeric(space, table, amount, low, high)
     if not words:
         return numeric
-    iso = f"CASE WHEN regexp_full_match({cell}, '{_ISO}') THEN epoch_us(try_cast({cell} AS TIMESTAMPTZ)) / 1e6 END"
+    iso = f"""CASE WHEN regexp_full_match({cell}, '{_ISO}')
+        THEN epoch_us(try_cast({cell} AS TIMESTAMPTZ)) / 1e6 END"""
     order = form if form in _ORDERS else _order(space, table)
     return f"coalesce({iso}, {numeric}, {_spelled(cell, _ORDERS.get(order or '', ()))})"
 
 
 def _unix(amount: str) -> str:
     edge = limits.FINER_UNIT_FROM
-    micros = f"""CASE WHEN {amount} < {edge} THEN {amount} * 1e6 WHEN {amount} < {edge * 1e3} THEN {amount} * 1e3
+    micros = f"""CASE WHEN {amount} < {edge} THEN {amount} * 1e6
+        WHEN {amount} < {edge * 1e3} THEN {amount} * 1e3
         WHEN {amount} < {edge * 1e6} THEN {amount} ELSE {amount} / 1e3 END"""
     return f"round({micros}) / 1e6"
 
@@ -87,7 +90,8 @@ def _numeric(space: Workspace, table: Table, amount: str, low: float, high: floa
         )
         raise table.error(
             row,
-            f"the time {excerpt(text)} looks like a spreadsheet's day number. Pass --date-format excel or unix.",
+            f"the time {excerpt(text)} looks like a spreadsheet's day number. "
+            "Pass --date-format excel or --date-format unix.",
         )
     return _unix(amount)
 
@@ -110,8 +114,10 @@ def _order(space: Workspace, table: Table) -> str | None:
     """Whether dates such as 03/05/2024 put the day first, if some date in the column shows it."""
     cell = table.cell("timestamp")
     row, first, second, dotted, differ = space.one(
-        f"""SELECT min(at_row), max(d.a::INT), max(d.b::INT), bool_and(d.mark = '.'), bool_or(d.a::INT != d.b::INT)
-            FROM (SELECT rowid AS at_row, regexp_extract({cell}, '{_TWO_SMALL_NUMBERS}', ['a', 'mark', 'b']) AS d
+        f"""SELECT min(line), max(d.a::INT), max(d.b::INT), bool_and(d.mark = '.'),
+                bool_or(d.a::INT != d.b::INT)
+            FROM (SELECT rowid AS line,
+                      regexp_extract({cell}, '{_TWO_SMALL_NUMBERS}', ['a', 'mark', 'b']) AS d
                   FROM {table.name} WHERE regexp_matches({cell}, '{_TWO_SMALL_NUMBERS}'))"""
     )
     if row is None:
@@ -134,10 +140,12 @@ def _spelled(cell: str, numeric_dates: tuple[str, ...]) -> str:
         (r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ", ""),
         (r"^(\d+)[-/.] ?(\w+)[-/.] ?(\d+)T?", r"\1 \2 \3 "),
         (r"[,\s\x{a0}\x{202f}]+", " "),
-        (r" ?(Z|UTC|GMT)? ?$", ""),
-        (r" (UTC|GMT)?([+-]\d\d)", r"\2"),
+        (rf"{_OFFSET}| ?(Z|UTC|GMT)? ?$", r"\1"),
     ):
         text = f"regexp_replace({text}, '{pattern}', '{replacement}', 'g')"
     dates = (*numeric_dates, *_NAMED_MONTHS, "%Y %m %d")
-    patterns = [quote(date + clock + zone) for zone, date, clock in product(("", "%z"), dates, _CLOCKS)]
-    return f"epoch_us(try_strptime({text}, [{', '.join(patterns)}])) / 1e6"
+    patterns = ", ".join(quote(date + clock) for date, clock in product(dates, _CLOCKS))
+    # DuckDB's %z, in a list of patterns, carries one row's offset over to later rows that have none.
+    sign, hours, minutes = (f"regexp_extract(upper({cell}), '{_OFFSET}', {group})" for group in (2, 3, 4))
+    offset = f"try_cast({sign} || '1' AS INT) * (try_cast({hours} AS INT) * 60 + ('0' || {minutes})::INT)"
+    return f"epoch_us(try_strptime({text}, [{patterns}])) / 1e6 - 60 * coalesce({offset}, 0)"

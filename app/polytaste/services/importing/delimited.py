@@ -66,10 +66,15 @@ def _read_rows(space: Workspace, table: Table, copy: Path, start: _Start, quoted
     space.db.execute(
         f"""CREATE TABLE {table.name} AS SELECT {cells} FROM read_csv(
             {quote(str(copy))}, auto_detect = false, header = false, columns = {{{columns}}},
-            delim = {quote(start.delimiter)}, quote = {mark}, escape = {mark}, 
+            delim = {quote(start.delimiter)}, quote = {mark}, escape = {mark},
             max_line_size = {MAX_ROW_BYTES}, store_rejects = true, rejects_limit = {_MAX_REJECTS},
             rejects_table = '{table.name}_rejects', rejects_scan = '{table.name}_scans')"""
     )
+    # Files that were joined end to end repeat their header.
+    if len(used) > 1 and not table.exported:
+        blank = ", ".join(f"c{index} = NULL" for index in used)
+        same = " AND ".join(f"c{index} = {quote(start.header[index])}" for index in used)
+        space.db.execute(f"UPDATE {table.name} SET {blank} WHERE {same}")
     # A row of nothing but blanks and separators is no fault, whatever its width.
     rejected = space.one(
         f"""SELECT line_byte_position, error_type, error_message, csv_line FROM {table.name}_rejects
@@ -96,7 +101,8 @@ def _find_header(source: Source, kind: headers.Kind, chosen: Sequence[tuple[str,
         lines = io.StringIO(stream.read(MAX_ROW_BYTES)).readlines()[:_HEADER_WITHIN_LINES]
     if "\0" in "".join(lines[:1]):
         raise InvalidInput(
-            f"{source.label} is not {source.encoding.upper()} text. If it is UTF-16, pass --encoding utf-16-le."
+            f"{source.label} is not {source.encoding.upper()} text. "
+            "If it is UTF-16, pass --encoding utf-16-le."
         )
     candidates = []
     for delimiter in [source.delimiter] if source.delimiter else _DELIMITERS:

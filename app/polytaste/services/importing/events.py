@@ -1,10 +1,9 @@
 """From a table of text to checked events, under the rules that `EventRecord` applies to live ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from operator import itemgetter
-from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from polytaste.errors import InvalidInput
@@ -13,12 +12,13 @@ from polytaste.services.importing.request import Summary
 from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain, quote
 from polytaste.store import limits, staging
 from polytaste.store.records import EventType, Id
-
-Scale = tuple[float, float]
+from polytaste_models import Dataset, Item
+from polytaste_models.feedback import USUAL_WEIGHTS, Scale
 
 _ID = TypeAdapter[str](Id)
 _TYPE = TypeAdapter[str](EventType)
-_NULL_WORDS = ("NULL", "null", "\\N", "NA", "N/A", "NaN", "nan", "None")
+_NULL_WORDS = ["NULL", "null", "\\N", "NA", "N/A", "NaN", "nan", "None"]
+_TYPES_WITH_MEANING = ("rating", "return", *limits.UNSIGNED_TYPES)
 
 
 class Events:
@@ -30,10 +30,10 @@ class Events:
         space.progress(f"Checking {table.label}", 0, None)
         self._convert(default_type)
         self._check_cells(scale)
+        self._repeats = self._drop_repeated_ids()
         self._check_ids()
         self.types: dict[str, int] = {}
         self.rating_range: Scale | None = None
-        self._repeats = self._drop_repeated_ids()
         self._count_types()
 
     def __len__(self) -> int:
@@ -41,18 +41,30 @@ class Events:
 
     def chunks(self) -> Iterator[staging.Columns]:
         """Each user's events together, in the file's order. Sorted users make the store's index cheap."""
-        optional = {"value": "value", "timestamp": "time", "event_id": "event_id"}
-        names = [
-            "user_id",
-            "item_id",
-            "type",
-            *(optional[role] for role in optional if role in self._table.roles),
-        ]
-        for page in self._space.pages(self._in_order(", ".join(names)), staging.CHUNK):
-            yield {name: list(map(itemgetter(index), page)) for index, name in enumerate(names)}
+        space = self._space
+        names = {
+            "user_id": np.array(space.column("SELECT user_id FROM user_ids"), object),
+            "item_id": np.array(space.column("SELECT item_id FROM item_ids"), object),
+            "type": np.array(list(self.types), object),
+        }
+        space.db.execute(f"CREATE TABLE in_order AS {self._numbered('item_ids')} ORDER BY 2, 1")
+        space.db.execute("DROP TABLE events")
+        for start in range(0, len(self), staging.CHUNK):
+            span = f"rowid >= {start} AND rowid < {start + staging.CHUNK}"
+            chunk = space.db.execute(f"SELECT * EXCLUDE (line) FROM in_order WHERE {span}").fetchnumpy()
+            yield {
+                column: (names[column][cells] if column in names else cells).tolist()
+                for column, cells in chunk.items()
+                if np.ma.count(cells)
+            }
 
-    def pages(self) -> Iterator[list[tuple[Any, ...]]]:
-        return self._space.pages(self._in_order("user_id, item_id, type, value, time"), staging.CHUNK)
+    def dataset(self, items: Sequence[Item], scale: Scale | None) -> Dataset:
+        """The events as a dataset. `items` are those of the table `all_item_ids`, in its order."""
+        query = f"SELECT * EXCLUDE (line, event_id) FROM ({self._numbered('all_item_ids')}) ORDER BY line"
+        user, item, kind, *numbers = self._space.db.execute(query).fetchnumpy().values()
+        value, time = (np.ma.filled(column, np.nan) for column in numbers)
+        user_ids = self._space.column("SELECT user_id FROM user_ids")
+        return Dataset.from_arrays(user_ids, items, list(self.types), user, item, kind, value, time, scale)
 
     def describe(self, summary: Summary) -> None:
         space, table = self._space, self._table
@@ -74,10 +86,15 @@ class Events:
             {"user_id": user, "item_id": item, "type": kind, "value": value, "timestamp": _moment(time)}
             for user, item, kind, value, time in sample.fetchall()
         ]
-        self._note_odd_ids()
+        space.notes += (f"{table.label}: {doubt}" for doubt in self._doubts())
 
-    def _in_order(self, columns: str) -> str:
-        return f"SELECT {columns} FROM events ORDER BY user_id, line"
+    def _numbered(self, item_ids: str) -> str:
+        """SQL for the events with positions in place of names, which reach Python several times faster."""
+        types = ", ".join(map(quote, self.types))
+        return f"""SELECT events.line, users.rowid::INT AS user_id, items.rowid::INT AS item_id,
+                (list_position([{types}]::VARCHAR[], type) - 1)::SMALLINT AS type, value, time, event_id
+            FROM events JOIN user_ids AS users ON users.user_id = events.user_id
+            JOIN {item_ids} AS items ON items.item_id = events.item_id"""
 
     def _convert(self, default_type: str | None) -> None:
         space, table = self._space, self._table
@@ -97,12 +114,6 @@ class Events:
         else:
             fallback = f"CASE WHEN {table.cell('value')} IS NULL THEN 'view' ELSE '{implied}' END"
         user, item, written = table.cell("user"), table.cell("item"), table.cell("type")
-        # Files that were joined end to end repeat their header.
-        space.db.execute(
-            f"UPDATE {table.name} SET {', '.join(f'{cell} = NULL' for cell in table.all_cells())} "
-            f"WHERE {user} = ? AND {item} = ?",
-            [*table.names("user"), *table.names("item")],
-        )
         kind = written if table.exported else f"lower(tidy({written}))"
         space.db.execute(
             f"""CREATE TABLE events AS SELECT line, user_id, item_id, event_id,
@@ -155,7 +166,8 @@ class Events:
         space = self._space
         for column in ("user_id", "item_id"):
             space.db.execute(
-                f"CREATE TABLE {column}s AS SELECT {column}, min(line) AS line FROM events GROUP BY 1"
+                f"""CREATE TABLE {column}s AS
+                    SELECT {column}, min(line) AS line FROM events GROUP BY 1 ORDER BY 1"""
             )
         for column, source in (("user_id", "user_ids"), ("item_id", "item_ids"), ("event_id", "events")):
             suspect = space.one(
@@ -186,8 +198,10 @@ class Events:
         )
 
     def _count_types(self) -> None:
-        query = "SELECT type, count(*), min(line), min(value), max(value) FROM events GROUP BY 1 ORDER BY 2 DESC, 1"
-        found = self._space.db.execute(f"{query} LIMIT {limits.MAX_EVENT_TYPES + 1}").fetchall()
+        found = self._space.db.execute(
+            f"""SELECT type, count(*), min(line), min(value), max(value) FROM events
+                GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {limits.MAX_EVENT_TYPES + 1}"""
+        ).fetchall()
         if len(found) > limits.MAX_EVENT_TYPES:
             raise InvalidInput(
                 f"{self._table.label} has more than {limits.MAX_EVENT_TYPES:,} event types. If "
@@ -199,19 +213,20 @@ class Events:
             if name == "rating":
                 self.rating_range = (low, high)
 
-    def _note_odd_ids(self) -> None:
-        space, label = self._space, self._table.label
-        if word := space.one(
-            "SELECT user_id FROM user_ids WHERE list_contains(?, user_id)", list(_NULL_WORDS)
-        ):
-            space.notes.append(
-                f"{label}: {word[0]!r} was read as a user's id. Empty those cells if it means none."
-            )
+    def _doubts(self) -> Iterator[str]:
+        """What was read as written, though it may not be what the file's author meant."""
+        space = self._space
+        if own := [name for name in self.types if name not in (*USUAL_WEIGHTS, *_TYPES_WITH_MEANING)]:
+            names = ", ".join(map(repr, own[:10]))
+            yield f"events of your own types ({names}) count as interest until you give them a weight."
+        if word := space.one("SELECT user_id FROM user_ids WHERE list_contains(?, user_id)", _NULL_WORDS):
+            yield f"{word[0]!r} was read as a user's id. Empty those cells if it means none."
         for column in ("user_id", "item_id"):
             if word := space.one(rf"SELECT {column} FROM {column}s WHERE {column} ~ '\d+\.0|\d\.\d+E\+\d+'"):
-                space.notes.append(
-                    f"{label}: ids are kept as written, but {word[0]!r} looks like a number that a tool reformatted."
-                )
+                yield f"ids are kept as written, but {word[0]!r} looks like a reformatted number."
+            twins = f"SELECT nfc_normalize({column}) FROM {column}s GROUP BY 1 HAVING count(*) > 1"
+            if word := space.one(twins):
+                yield f"{word[0]!r} is written with two kinds of accent character, and so is two ids."
 
 
 def _why(error: ValidationError) -> str:

@@ -66,16 +66,16 @@ class Source:
                     yield decoded
             except UnicodeError as error:
                 raise InvalidInput(
-                    f"{self.label}{self._undecodable_line()}: this is not {self.encoding.upper()} text. Save the "
-                    "file as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
+                    f"{self.label}{self._undecodable_line()}: this is not {self.encoding.upper()} text. "
+                    "Save it as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
                 ) from error
 
     def _undecodable_line(self) -> str:
-        with self.bytes() as stream, io.TextIOWrapper(stream, self.encoding, errors="replace") as lines:
-            with suppress(UnicodeError):
-                for number, line in enumerate(iter(lambda: lines.readline(MAX_ROW_BYTES), ""), 1):
-                    if "\ufffd" in line:
-                        return f", line {number}"
+        with self.bytes() as stream, suppress(UnicodeError):
+            lines = io.TextIOWrapper(stream, self.encoding, errors="replace")
+            for number, line in enumerate(iter(lambda: lines.readline(MAX_ROW_BYTES), ""), 1):
+                if "\ufffd" in line:
+                    return f", line {number}"
         return ""
 
 

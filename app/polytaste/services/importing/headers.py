@@ -55,10 +55,10 @@ EVENTS = Kind(
         "type": ("eventtype", "type", "event action eventname actiontype interactiontype feedbacktype"),
         "timestamp": (
             "timestamp",
-            "datetime eventtime eventtimestamp ts unixtime unixtimestamp epoch timestampms occurredat ratedat",
+            "datetime eventtime eventtimestamp ts unixtime unixtimestamp epoch timestampms",
             "date time",
             "eventdate invoicedate orderdate purchasedate ratingdate transactiondate",
-            "createdat created",
+            "occurredat ratedat createdat created",
         ),
         # A plain `id` is usually a row number, which the next file would use again for other events.
         "event_id": ("eventid",),

@@ -13,7 +13,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from polytaste.services.importing import cells
-from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain, quote
+from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain
 from polytaste.store import limits
 from polytaste.store.records import Categories, ItemRecord
 
@@ -53,10 +53,11 @@ class Items:
         space, table = self._space, self._table
         item, weight = table.cell("item"), cells.number(space, table, "weight")
         kept = f"{table.cell('user')} IS NOT NULL" if self.from_events else table.filled
+        written = table.cell("weight")
+        unreadable = f"{written} IS NOT NULL AND NOT coalesce(abs({weight}) <= {limits.MAX_MAGNITUDE}, false)"
         found = space.one(
-            f"""SELECT rowid, {item}, {table.cell("weight")} FROM {table.name} WHERE {kept} AND ({item} IS NULL
-                OR {table.cell("weight")} IS NOT NULL AND NOT coalesce(abs({weight}) <= {limits.MAX_MAGNITUDE}, false))
-                ORDER BY 1 LIMIT 1"""
+            f"""SELECT rowid, {item}, {written} FROM {table.name}
+                WHERE {kept} AND ({item} IS NULL OR {unreadable}) ORDER BY 1 LIMIT 1"""
         )
         if found:
             row, item_id, text = found
@@ -68,8 +69,9 @@ class Items:
         described = [*(table.cell(role) for role in _FIELDS), *table.cells("categories")]
         space.db.execute(
             f"""CREATE TABLE {self.name} AS SELECT {item} AS item_id, min(rowid) AS line, count(*) AS copies,
-                coalesce(sum({weight}), {votes}) AS weight, {", ".join(f"{cell} AS f{n}" for n, cell in enumerate(described))}
-                FROM {table.name} WHERE {kept} AND {item} != {quote(table.names("item")[0])} GROUP BY ALL"""
+                coalesce(sum({weight}), {votes}) AS weight,
+                {", ".join(f"{cell} AS f{n}" for n, cell in enumerate(described))}
+                FROM {table.name} WHERE {kept} GROUP BY ALL"""
         )
 
     def _check(self) -> None:
@@ -89,7 +91,7 @@ class Items:
                 )
         if self._disputed:
             space.notes.append(
-                f"{table.label}: {self._disputed:,} items have rows that disagree. The commonest value was kept."
+                f"{table.label}: {self._disputed:,} items have rows that disagree; the commonest won."
             )
         if space.request.category_separator is None and not table.exported:
             lists = [name for name in self.categories if "," in name or ";" in name]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from pydantic import ValidationError
 
@@ -57,8 +58,8 @@ def load(space: Workspace) -> Loaded:
             if max(len(events), len(items)) == 1:
                 return _own_tables(space, next(iter(events), None), next(iter(items), None))
     raise InvalidInput(
-        f"{request.path.name or request.path} is not a MovieLens, MovieTweetings or HetRec Last.fm data set, nor "
-        "an export. Name your own tables with --events FILE and --items FILE."
+        f"{request.path.name or request.path} is not a MovieLens, MovieTweetings or HetRec Last.fm data set, "
+        "nor an export. Name your own tables with --events FILE and --items FILE."
     )
 
 
@@ -87,7 +88,9 @@ def _own_tables(space: Workspace, events: File | None, items: File | None) -> Lo
     loaded = Loaded("tables", table(events, EVENTS), table(items, ITEMS))
     if events is not None and loaded.events is not None and loaded.events.exported:
         return replace(
-            loaded, source="export", rating_scale=_exported_scale(events.parent / exporting.MANIFEST)
+            loaded,
+            source="export",
+            rating_scale=_exported_scale(cast(File, events.parent) / exporting.MANIFEST),
         )
     return loaded
 
@@ -143,15 +146,19 @@ def _lastfm(space: Workspace, files: Files) -> Loaded:
     tagged = _fixed(space, source("user_taggedartists.dat"), [("item", "artistID"), ("categories", "tagID")])
     # A tag weighs as much as the number of listeners who gave it to the artist.
     query = f"""
-        SELECT artist.{artists.cell("item")}, artist.{artists.cell("title")}, weights
-        FROM {artists.name} AS artist LEFT JOIN (
-            SELECT tagged, to_json(map(list(tag ORDER BY votes DESC, tag), list(votes ORDER BY votes DESC, tag))) AS weights
-            FROM (SELECT vote.{tagged.cell("item")} AS tagged, named.{tags.cell("title")} AS tag, count(*) AS votes
-                  FROM {tagged.name} AS vote JOIN {tags.name} AS named
-                  ON vote.{tagged.cell("categories")} = named.{tags.cell("item")} AND named.{tags.cell("title")} != ''
-                  GROUP BY ALL)
-            GROUP BY tagged
-        ) ON tagged = artist.{artists.cell("item")} ORDER BY artist.rowid"""
+        WITH counted AS (
+            SELECT vote.{tagged.cell("item")} AS artist_id, {tags.name}.{tags.cell("title")} AS tag,
+                count(*) AS votes
+            FROM {tagged.name} AS vote
+            JOIN {tags.name} ON vote.{tagged.cell("categories")} = {tags.name}.{tags.cell("item")}
+            WHERE tag IS NOT NULL GROUP BY ALL
+        ), weighted AS (
+            SELECT artist_id, to_json(map_from_entries(list((tag, votes) ORDER BY votes DESC, tag))) AS tags
+            FROM counted GROUP BY artist_id
+        )
+        SELECT {artists.cell("item")}, {artists.cell("title")}, tags
+        FROM {artists.name} AS artist LEFT JOIN weighted ON artist_id = {artists.cell("item")}
+        ORDER BY artist.rowid"""
     return Loaded("HetRec Last.fm", plays, _reshaped(space, artists, query), event_type="play")
 
 

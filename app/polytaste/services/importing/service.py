@@ -8,14 +8,15 @@ from typing import Any
 
 from polytaste.errors import InvalidInput
 from polytaste.services.importing import headers, published
-from polytaste.services.importing.events import Events, Scale
+from polytaste.services.importing.events import Events
 from polytaste.services.importing.items import Items
 from polytaste.services.importing.request import Progress, Request, Summary
 from polytaste.services.importing.workspace import Table, Workspace, open_workspace
 from polytaste.store import items as stored_items
-from polytaste.store import lookup, snapshot, staging
+from polytaste.store import lookup, staging
 from polytaste.store.database import Database
-from polytaste_models import Dataset, Item, usual_scale
+from polytaste_models import Dataset, Item
+from polytaste_models.feedback import Scale, usual_scale
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,10 @@ def read_dataset(
         for part in checked.items:
             for batch in part.batches():
                 catalogue |= stored_items.merge(catalogue, batch, fill_only=part.from_events)
-        named = checked.space.db.execute("FROM all_item_ids ORDER BY 1").fetchall()
-        known = [catalogue.get(item_id) or Item(item_id) for (item_id,) in named]
-        pages = checked.events.pages() if checked.events is not None else ()
-        return snapshot.assemble(known, pages, checked.declared_scale)
+        known = [catalogue.get(name) or Item(name) for name in checked.space.column("FROM all_item_ids")]
+        if checked.events is None:
+            return Dataset.from_columns((), (), items=known)
+        return checked.events.dataset(known, checked.declared_scale)
 
 
 @contextmanager
@@ -93,7 +94,7 @@ def _check(request: Request, progress: Progress | None, stored_scale: Scale | No
         named = " UNION ".join(
             f"SELECT item_id FROM {name}" for name in (*item_ids, *(part.name for part in items))
         )
-        space.db.execute(f"CREATE TABLE all_item_ids AS SELECT DISTINCT item_id FROM ({named})")
+        space.db.execute(f"CREATE TABLE all_item_ids AS SELECT DISTINCT item_id FROM ({named}) ORDER BY 1")
         summary.items = space.one("SELECT count(*) FROM all_item_ids")[0]
         summary.categories = len(set().union(*(part.categories for part in items)))
         summary.sample_items = [

@@ -31,8 +31,8 @@ def load(space: Workspace, source: Source, kind: headers.Kind) -> Table:
     space.db.execute(_MACROS)
     if source.suffix in _UNSUPPORTED:
         raise InvalidInput(
-            f"{source.label}: {source.suffix} files cannot be read. Save the table as CSV, TSV, JSON Lines or "
-            "Parquet, plain or gzipped."
+            f"{source.label}: {source.suffix} files cannot be read as a table. "
+            "Save it as CSV, TSV, JSON Lines or Parquet, plain or gzipped."
         )
     try:
         table, form = _READERS.get(source.suffix, delimited.load)(space, source, kind)
@@ -102,7 +102,7 @@ def _json(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Table, 
 
     refuse("json IS NULL OR NOT prefix(json, '{')", "this is not one whole, valid JSON object")
     keys = f"SELECT DISTINCT unnest(json_keys(json)) FROM {rows} ORDER BY 1 LIMIT {MAX_COLUMNS + 1}"
-    names = [key for (key,) in space.db.execute(keys).fetchall()]
+    names = space.column(keys)
 
     def text(index: int, is_id: bool) -> str:
         pointer = quote("/" + names[index].replace("~", "~0").replace("/", "~1"))

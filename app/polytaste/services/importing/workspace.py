@@ -36,6 +36,9 @@ class Workspace:
         """The first row, or an empty tuple."""
         return self.db.execute(query, parameters).fetchone() or ()
 
+    def column(self, query: str) -> list[Any]:
+        return [cell for (cell,) in self.db.execute(query).fetchall()]
+
     def pages(self, query: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
         with self.db.cursor() as cursor:
             cursor.execute(query)
