@@ -161,4 +161,4 @@ def test_reproduce_times_all_tags_against_the_top_ones(music, tmp_path):
     printed = run("reproduce --recommender plsa --set passes=10", music).stdout
     assert report(tmp_path, "reproduction")["protocol"]["test_share"] == 0.4
     assert "Table 2: pLSA" in printed
-    assert re.search(r"all +top +CS.*\n.*\n *pLSA +[\d,]+ µs +[\d,]+ µs", printed)
+    assert re.search(r"all +top +CS.*\npLSA +[\d,]+ µs +[\d,]+ µs", printed)

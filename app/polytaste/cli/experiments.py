@@ -32,4 +32,4 @@ def deliver(report: "Report", folder: Path, stem: str, *, with_markdown: bool = 
 
     # Files come first: a closed pipe must not cost the results of a long run.
     written = files.write(report, folder, stem, with_markdown=with_markdown)
-    formats.show([*report.summary, "", *(f"Wrote {path}" for path in written)])
+    formats.show([*report.summary, "\n".join(f"Wrote {path}" for path in written)])

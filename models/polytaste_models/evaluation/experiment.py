@@ -26,7 +26,7 @@ class Result:
     per_user: dict[str, Doubles]
     """A user judged in several folds has one mean, since those scores are not independent."""
     list_seconds: float
-    """The time to re-rank one user's candidates."""
+    """The CPU time to re-rank one user's candidates."""
 
     def p_value(self, other: "Result", metric: str) -> float:
         return wilcoxon(self.per_user[metric], other.per_user[metric])

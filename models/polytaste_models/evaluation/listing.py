@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -83,13 +83,14 @@ def make_lists(
         lists, seconds = ask(pipeline, trial, settings, k)
         listing.lists |= lists
         listing.seconds |= seconds
+    listing.lists = {setting: listing.lists[setting] for setting in entrant.settings}
     return listing
 
 
 def ask(
     pipeline: Pipeline, trial: Trial, settings: Sequence[Setting], k: int = 20
 ) -> tuple[dict[Setting, Lists], dict[Setting, float]]:
-    """The lists of the trial's users under each setting, and the seconds that re-ranking them took."""
+    """The lists of the trial's users under each setting, and the CPU seconds that re-ranking took."""
     pipeline = pipeline.with_items(trial.excluded)
     lists = {setting: np.full((len(trial.users), k), -1, np.int32) for setting in settings}
     seconds = dict.fromkeys(settings, 0.0)
@@ -100,11 +101,11 @@ def ask(
             if start == 0:
                 # Compiling the algorithm's kernels is no part of its time.
                 pipeline.recommend(profiles[0], query)
-            started = perf_counter()
+            started = thread_time()
             for row, profile in zip(rows[start:], profiles, strict=False):
                 items = pipeline.recommend(profile, query).items
                 row[: len(items)] = items
-            seconds[setting] += perf_counter() - started
+            seconds[setting] += thread_time() - started
     return lists, seconds
 
 

@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-import rich.table
-from rich import box
 from rich.console import Console
 from rich.text import Text
 
@@ -69,19 +67,20 @@ def figure_file(figure: Figure) -> str:
 
 def show(blocks: Sequence[Block]) -> None:
     """Tables keep their natural width, since a figure cut short is a wrong figure."""
-    console = Console(width=1000, highlight=False)
+    console = Console(soft_wrap=True)
     for block in blocks:
         if isinstance(block, Heading):
-            console.print(Text(f"\n{block.text}", "bold"))
+            console.print(Text(f"\n{block.text}\n", "bold"))
         elif isinstance(block, Table):
-            table = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-            for column, name in enumerate(block.header):
-                table.add_column(Text(name), justify="left" if column < block.labels else "right")
-            for row in block.rows:
-                table.add_row(*map(Text, row))
-            console.print(table)
+            widths = [max(map(len, column)) for column in zip(block.header, *block.rows, strict=True)]
+            sides = "<" * block.labels + ">" * (len(widths) - block.labels)
+            for row in [block.header, *block.rows]:
+                cells = (
+                    f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)
+                )
+                console.print(Text("  ".join(cells), "underline" if row is block.header else ""))
         elif isinstance(block, str):
-            console.print(Text(block))
+            console.print(Text(f"\n{block}"))
 
 
 def _html_row(tag: str, cells: Sequence[str], labels: int) -> str:

@@ -79,7 +79,7 @@ def reproduce(
     ]
     for name in outcomes:
         summary += [Heading(f"{study.table}: {paper.RECOMMENDERS[name]}"), _table(name, compared)]
-    summary += [_KEY, Heading("Time to re-rank one user's list"), _times(study, outcomes)]
+    summary += [_KEY, Heading("CPU time to re-rank one user's list"), _times(study, outcomes)]
     data = results.record(source, dataset, protocol, entrants, outcomes)
     data["table"] = [
         {"model": name, "row": row, "method": method, "metric": metric, "lambda": cell.lam}
@@ -128,24 +128,12 @@ def _table(recommender: str, compared: Comparisons) -> Table:
     def text(cell: Cell, gain: float | None) -> str:
         return f"{cell.value:.4f}" + ("" if gain is None else f" {gain:+.1%}") + "*" * cell.significant
 
-    rows = [
-        [
-            row,
-            method,
-            *(
-                t
-                for c in cells
-                for t in (text(c.ours, c.gain) + MARKS[c.verdict], text(c.paper, c.paper_gain))
-            ),
-        ]
-        for (name, row, method), cells in compared.items()
-        if name == recommender
-    ]
-    header = [
-        "λ",
-        "Method",
-        *(title for metric in paper.METRICS for title in (METRIC_LABELS[metric], "Paper")),
-    ]
+    rows = []
+    for (name, row, method), cells in compared.items():
+        if name == recommender:
+            rows.append([row, method, "ours", *(text(c.ours, c.gain) + MARKS[c.verdict] for c in cells)])
+            rows.append(["", "", "paper", *(text(c.paper, c.paper_gain) for c in cells)])
+    header = ["λ", "Method", "From", *(METRIC_LABELS[metric] for metric in paper.METRICS)]
     return Table(header, rows, labels=len(header))
 
 
