@@ -27,6 +27,10 @@ Reads need no key here. To upload, train or roll back, paste the admin key into 
 def demo(port: Port = 8000) -> None:
     """Generate data, train on it and serve it, in a temporary folder."""
     import logging
+    import multiprocessing
+
+    # Compiling takes longer than training here, and keeps to one core. This half of it goes to another.
+    multiprocessing.get_context("spawn").Process(target=_compile_rerankers, daemon=True).start()
 
     from polytaste import logs
     from polytaste.api import server
@@ -54,3 +58,12 @@ def demo(port: Port = 8000) -> None:
             server.run(
                 service, _HOST, port, lambda: typer.echo(_READY.format(url=f"http://{_HOST}:{port}", key=key))
             )
+
+
+def _compile_rerankers() -> None:
+    """Fill numba's cache on disk, where training finds them when it comes to compare the algorithms."""
+    with suppress(KeyboardInterrupt):
+        from polytaste_models import ALGORITHMS, diversify
+
+        for algorithm in ALGORITHMS:
+            diversify([2, 1], algorithm=algorithm, categories=[{"a": 1}, {"b": 1}])
