@@ -7,10 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import eye_array
 
 from polytaste_models.data import Item
 from polytaste_models.mining import cluster, embed
-from polytaste_models.rows import Floats, Mask, Offsets, Rows, transpose
+from polytaste_models.rows import Floats, Mask, Offsets, Rows, sparse_product, transpose
 from polytaste_models.runner import Runner, spans
 from polytaste_models.selection import top_k
 from polytaste_models.taxonomy import Taxonomy, lineage
@@ -147,11 +148,22 @@ class Catalogue:
 
     def known(self, rows: Rows) -> Rows:
         """Histories in terms that a trained model can score: unliked and new items bring their proxies."""
+        return sparse_product(rows, self._stand_ins)
+
+    def strange(self, rows: Rows) -> bool:
+        """Whether these histories hold an item that resembles nothing that was liked at training."""
+        return self._strange is not None and bool(self._strange.take(rows.indices).any())
+
+    @cached_property
+    def _strange(self) -> Mask | None:
+        strange = self._cold & (self.proxies.lengths == 0) & (self.aspects.lengths > 0)
+        return strange if strange.any() else None
+
+    @cached_property
+    def _stand_ins(self) -> Rows:
+        """Each item's proxies and, if it was known at training, itself."""
         trained = len(self.popularity)
-        if not self._cold[rows.indices].any():
-            return Rows(rows.indptr, rows.indices, rows.values, trained)
-        matrix = rows.to_scipy()
-        total = (matrix[:, :trained] + matrix @ self.proxies.to_scipy()).tocsr().sorted_indices()
+        total = self.proxies.to_scipy() + eye_array(len(self.ids), trained, dtype=np.float32, format="csr")
         return Rows.of(total.indptr, total.indices, total.data, trained)
 
     @cached_property

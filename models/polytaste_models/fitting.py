@@ -94,8 +94,6 @@ def precompute(pipeline: Pipeline, runner: Runner, report: Report) -> Pipeline:
     events = np.diff(pipeline.signals.indptr)
     users = np.argsort(-events, kind="stable")[: np.count_nonzero(events)].astype(np.int32)
     budget = pipeline.config.precompute_mb * 1e6
-    if not budget:
-        return pipeline
     blocks = [users[start:stop] for start, stop in spans(len(users), len(pipeline.catalogue.ids))]
     # Trial blocks tell how many users will fit, so that a cluster is handed no more than those.
     trials = [_slates(block[:16], pipeline) for block in blocks[:: len(blocks) // 8 + 1]]

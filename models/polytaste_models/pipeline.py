@@ -14,7 +14,7 @@ from polytaste_models.data import Item
 from polytaste_models.errors import ModelError
 from polytaste_models.explain import explain
 from polytaste_models.feedback import ADDS, RATES, TOP, Event, Feedback, History, Signals
-from polytaste_models.names import ALGORITHMS, Distance, Pool
+from polytaste_models.names import Distance, Pool
 from polytaste_models.query import Profile, Query, Ranking, Taste
 from polytaste_models.recommenders.base import Context, Predictor
 from polytaste_models.rerankers import BASE_ORDER, choose
@@ -24,6 +24,7 @@ from polytaste_models.rows import Doubles, Floats, Indices, Mask, Rows
 from polytaste_models.runner import Runner, spans
 from polytaste_models.slates import Slates, rivalled, unpack
 from polytaste_models.subprofiles import split, tastes_of
+from polytaste_models.warmup import compile_rerankers
 
 if TYPE_CHECKING:
     from polytaste_models.data import Dataset
@@ -192,8 +193,8 @@ class Pipeline:
         """Compile or load every kernel that serving uses, and build the indexes."""
         self.profile("")
         visitor = self.similar(self.catalogue.ids[int(self.catalogue.popularity.argmax())])
-        for algorithm in ALGORITHMS:
-            self.recommend(visitor, Query(algorithm=algorithm, lam=0.5))
+        compile_rerankers()
+        self.recommend(visitor, Query(algorithm="subprofile", lam=0.5))
         self.recommend(visitor, Query(categories=self.catalogue.label_names[:1]))
         self.recommend(visitor, Query(explain=True))
         candidates = self.candidates(Profile())

@@ -9,7 +9,7 @@ from polytaste_models.feedback import History
 from polytaste_models.jit import kernel
 from polytaste_models.pools import Asking, Pool
 from polytaste_models.recommenders.base import Scorer
-from polytaste_models.rows import Floats, Indices, Mask, Offsets, Rows
+from polytaste_models.rows import Floats, Indices, Mask, Offsets, Rows, product
 from polytaste_models.selection import top_k
 from polytaste_models.slates import Slates, assemble
 from polytaste_models.subprofiles import split, tastes_of
@@ -84,7 +84,8 @@ def finished(
     """Scores for the whole live catalogue, and each user's count of usable likes.
 
     Popularity breaks ties, and stands in where a history gives no positive score. Items without likes
-    borrow from their proxies, or come last. What may not be shown gets minus infinity.
+    borrow from their proxies or, in a wholly new category, from the user's interest in it; failing both
+    they come last. What may not be shown gets minus infinity.
     """
     likes = history.likes
     if len(likes.indices):
@@ -92,9 +93,11 @@ def finished(
     else:
         raw = np.zeros((likes.count, len(catalogue.popularity)), np.float32)
     usual = catalogue.popularity if popularity is None else popularity
-    return _finish(
-        raw, history, usual, catalogue.cold, catalogue.proxies, blocked, scorer.knows_cold_items, allow_seen
-    )
+    affinity = raw[:0]
+    if catalogue.strange(likes):
+        affinity = product(tastes_of(likes, catalogue.aspects, catalogue.aspects.width), catalogue.members)
+    cold, proxies, knows_cold = catalogue.cold, catalogue.proxies, scorer.knows_cold_items
+    return _finish(raw, history, usual, cold, proxies, affinity, blocked, knows_cold, allow_seen)
 
 
 @kernel
@@ -104,6 +107,7 @@ def _finish(
     popularity: Floats,
     cold: Offsets,
     proxies: Rows,
+    affinity: Floats,
     blocked: Mask,
     knows_cold: bool,
     allow_seen: bool,
@@ -118,9 +122,12 @@ def _finish(
         for item in range(trained):  # positive floats order as their bits do, and integers vectorise
             top = max(top, bits[user, item])
         peak[0] = top
-        counts[user] = history.likes.indptr[user + 1] - history.likes.indptr[user] if top > 0 else 0
+        best = peak.view(np.float32)[0]
+        for item in cold[: len(cold) if len(affinity) and not top else 0]:
+            best = max(best, affinity[user, item])
+        counts[user] = history.likes.indptr[user + 1] - history.likes.indptr[user] if best > 0 else 0
         if counts[user]:
-            nudge = np.float32(1e-6) * peak.view(np.float32)[0]
+            nudge = np.float32(1e-6) * best
             for item in range(trained):
                 row[item] = raw[user, item] + nudge * popularity[item]
             for item in cold:
@@ -129,6 +136,8 @@ def _finish(
                     borrowed += proxies.values[entry] * max(row[proxies.indices[entry]], np.float32(0))
                 borrowed *= np.float32(1 if knows_cold else PROXY_TRUST)
                 own = row[item] if knows_cold and item < trained else borrowed
+                if len(affinity) and proxies.indptr[item] == proxies.indptr[item + 1]:
+                    own = max(own, np.float32(PROXY_TRUST) * best * affinity[user, item])
                 row[item] = own if own > 0 else _UNSCORED
         else:
             for item in range(len(row)):

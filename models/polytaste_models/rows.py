@@ -188,3 +188,29 @@ def product(left: Rows, right: Rows) -> Floats:
     out = np.zeros((left.count, right.width), np.float32)
     add_product(left, right, out)
     return out
+
+
+@kernel
+def sparse_product(left: Rows, right: Rows) -> Rows:
+    """left @ right, with each row's columns in the order in which they are met."""
+    count, most = len(left.indptr) - 1, 0
+    for middle in left.indices:
+        most += right.indptr[middle + 1] - right.indptr[middle]
+    indptr, indices, values = (
+        np.zeros(count + 1, np.int64),
+        np.empty(most, np.int32),
+        np.empty(most, np.float32),
+    )
+    slots = np.empty(right.width, np.int32)  # never cleared: a slot counts only if it points back
+    end = 0
+    for row in range(count):
+        for entry in range(left.indptr[row], left.indptr[row + 1]):
+            middle = left.indices[entry]
+            for other in range(right.indptr[middle], right.indptr[middle + 1]):
+                column = right.indices[other]
+                if not (indptr[row] <= slots[column] < end and indices[slots[column]] == column):
+                    indices[end], values[end], slots[column] = column, 0, end
+                    end += 1
+                values[slots[column]] += left.values[entry] * right.values[other]
+        indptr[row + 1] = end
+    return Rows(indptr, indices[:end], values[:end], right.width)

@@ -24,7 +24,7 @@ from polytaste_models.tuning.validation import Validation
 Progress = Callable[[float, str], None]
 Findings = dict[str, Any]
 
-_USERS_TO_SEARCH, _USERS_TO_REPORT = 4000, 1000
+_USERS_TO_SEARCH, _USERS_TO_REPORT = 3000, 1000
 
 
 class _Run(NamedTuple):
@@ -69,6 +69,8 @@ def train(
         pipeline = pipeline.with_defaults(findings["chosen"]["algorithm"], findings["chosen"]["lambda"])
     pipeline = replace(pipeline.with_defaults(run.config.algorithm, run.config.lam), findings=findings)
     check_finite(pipeline)
+    if not run.config.precompute_mb:
+        return pipeline
     return precompute(pipeline, run.runner, run.stage("precomputing lists", 0.85, 1))
 
 

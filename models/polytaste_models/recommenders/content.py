@@ -7,7 +7,7 @@ import numpy as np
 from polytaste_models.errors import ModelError
 from polytaste_models.jit import kernel
 from polytaste_models.recommenders.base import Context, Method, Scorer
-from polytaste_models.rows import Floats, Rows
+from polytaste_models.rows import Floats, Rows, sparse_product
 from polytaste_models.runner import spans
 from polytaste_models.text import Features
 
@@ -28,7 +28,8 @@ class ContentScorer(Scorer):
         scores = np.empty((rows.count, words.count), np.float32)
         for start, stop in spans(rows.count, words.count):
             block = rows.block(start, stop)
-            terms, norms = _profiles(block, words)
+            terms = sparse_product(block, words)
+            norms = _squared_lengths(terms)
             point = block.to_scipy() @ vectors if vectors.shape[1] else vectors[:0]
             if len(point):
                 norms += np.einsum("ij,ij->i", point, point)
@@ -37,28 +38,14 @@ class ContentScorer(Scorer):
 
 
 @kernel
-def _profiles(rows: Rows, words: Rows) -> tuple[Rows, Floats]:
-    """rows @ words, and each row's squared length."""
-    count, most = len(rows.indptr) - 1, 0
-    for item in rows.indices:
-        most += words.indptr[item + 1] - words.indptr[item]
-    indptr, norms = np.zeros(count + 1, np.int64), np.empty(count, np.float32)
-    terms, values = np.empty(most, np.int32), np.empty(most, np.float32)
-    slots = np.empty(words.width, np.int32)  # never cleared: a slot counts only if it points back
-    end = 0
-    for row in range(count):
+def _squared_lengths(rows: Rows) -> Floats:
+    lengths = np.empty(len(rows.indptr) - 1, np.float32)
+    for row in range(len(lengths)):
+        total = 1e-24
         for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-            item = rows.indices[entry]
-            for other in range(words.indptr[item], words.indptr[item + 1]):
-                term = words.indices[other]
-                if not (indptr[row] <= slots[term] < end and terms[slots[term]] == term):
-                    terms[end], values[end], slots[term] = term, 0, end
-                    end += 1
-                values[slots[term]] += rows.values[entry] * words.values[other]
-        norms[row], indptr[row + 1] = 1e-24, end
-        for slot in range(indptr[row], end):
-            norms[row] += values[slot] * values[slot]
-    return Rows(indptr, terms[:end], values[:end], words.width), norms
+            total += rows.values[entry] * rows.values[entry]
+        lengths[row] = total
+    return lengths
 
 
 class Content(Method):

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from polytaste_models.evaluation.metrics import Judge
-from polytaste_models.rerankers.flagship import FEATURES, FROM_BASE, USUAL_CALIBRATION, features
+from polytaste_models.rerankers.flagship import FEATURES, FROM_BASE, USUAL_CALIBRATION, describe
 from polytaste_models.rerankers.inputs import Candidates, Space
 from polytaste_models.rows import Doubles
 
@@ -22,7 +22,7 @@ def calibrate(candidates: Sequence[Candidates], space: Space, judge: Judge) -> D
     usable = [(user, found) for user, found in enumerate(candidates) if found.base and found.likes]
     if not usable:
         return USUAL_CALIBRATION
-    tables = [features(found, space) for _, found in usable]
+    tables = [describe(found, space)[0] for _, found in usable]
     table = np.concatenate(tables, axis=1)
     taken = np.concatenate([np.isin(found.items, judge.relevant.row(user)[0]) for user, found in usable])
     # Misses are nearly all of the table, and a tenth of them, weighed tenfold, says as much.

@@ -59,9 +59,10 @@ def sweep(
 
 
 def best(points: list[Point], config: ModelConfig) -> Point:
-    """The most α-nDCG within the allowance of nDCG, among the lists more varied than the base list.
+    """The most α-nDCG within the allowance of nDCG.
 
-    With so many points one would win by luck, so the flagship is only displaced by a clear margin.
+    With so many points one wins by luck. So of those that the winner does not clearly beat, a list more
+    varied than the base list goes first, then the flagship, and then α-nDCG decides.
     """
     base = points[0].scores
     allowed = [point for point in points[1:] if config.algorithm in (None, point.algorithm)]
@@ -69,9 +70,14 @@ def best(points: list[Point], config: ModelConfig) -> Point:
         point for point in allowed if not isinstance(config.lam, float) or point.lam == config.lam
     ] or allowed
     fitting = [point for point in allowed if point.scores["ndcg"] >= (1 - config.allowance) * base["ndcg"]]
-    varied = [point for point in fitting if point.scores["ild"] > base["ild"]]
-    ranked = sorted(varied or fitting, key=lambda point: -point.scores["alpha_ndcg"])
-    if not ranked:
+    if not fitting:
         return points[0]
-    holder = next((point for point in ranked if point.algorithm == FLAGSHIP), ranked[0])
-    return ranked[0] if beats(ranked[0].per_user["alpha_ndcg"], holder.per_user["alpha_ndcg"], 2) else holder
+    top = max(fitting, key=lambda point: point.scores["alpha_ndcg"]).per_user["alpha_ndcg"]
+    return max(
+        (point for point in fitting if not beats(top, point.per_user["alpha_ndcg"], 1.5)),
+        key=lambda point: (
+            point.scores["ild"] > base["ild"],
+            point.algorithm == FLAGSHIP,
+            point.scores["alpha_ndcg"],
+        ),
+    )
