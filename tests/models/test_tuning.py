@@ -1,0 +1,63 @@
+"""Recommender `auto`."""
+
+import subprocess
+import sys
+
+import pytest
+
+from polytaste_models import ALGORITHMS, Dataset, ModelConfig, train
+from tests.models.planted import group, listed, planted
+
+DATA = planted()
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    return train(DATA)
+
+
+def test_finds_the_structure_and_keeps_every_algorithm_selectable(tuned):
+    findings = tuned.findings
+    assert findings["recipe"]["members"][0]["recommender"] != "popular"
+    assert {point["algorithm"] for point in findings["tradeoff"]} == set(ALGORITHMS)
+    assert tuned.precomputed.slates.lists.count > 0
+    assert {group(item) for item in listed(tuned, "2", n=8)} == {2}
+
+
+def test_the_default_stays_within_the_allowance(tuned):
+    assert (tuned.algorithm, tuned.lam) == tuple(tuned.findings["chosen"].values())
+    assert tuned.findings["scores"]["ndcg"] >= 0.97 * tuned.findings["tradeoff"][0]["ndcg"]
+
+
+def test_given_defaults_are_kept(tuned):
+    pipeline = train(DATA, ModelConfig(algorithm="mmr", lam=0.42), previous=tuned.findings)
+    assert (pipeline.algorithm, pipeline.lam) == ("mmr", 0.42)
+    assert pipeline.findings["chosen"] == {"algorithm": "mmr", "lambda": 0.42}
+
+
+@pytest.mark.parametrize(("users", "searches"), [(220, False), (500, True)])
+def test_a_retrain_searches_again_only_once_the_data_has_doubled(tuned, users, searches):
+    stages = set()
+    train(planted(users), previous=tuned.findings, progress=lambda fraction, stage: stages.add(stage))
+    assert ("searching" in stages) == searches
+
+
+@pytest.mark.parametrize(("users", "items", "rest"), [("a", "x", []), ("aab", "xyx", ["y"])])
+def test_copes_with_tiny_data(users, items, rest):
+    assert listed(train(Dataset.from_columns(users, items)), users[-1]) == rest
+
+
+def test_a_wide_sparse_catalogue_trains_in_under_2_gb():
+    script = """
+import numpy as np
+from polytaste_models import Dataset, ModelConfig, train
+users = np.arange(50_000).repeat(3)
+data = Dataset.from_columns(users, np.random.default_rng(0).permutation(users))
+pipeline = train(data, ModelConfig(params={"seconds": 1}, precompute_mb=5))
+assert len(pipeline.recommend(pipeline.profile("7")).items) == 10
+print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+    if sys.platform != "linux":
+        pytest.skip("peak memory is read from /proc")
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert int(result.stdout) * 1024 < 2e9
