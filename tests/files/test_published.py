@@ -92,7 +92,7 @@ def test_what_is_not_a_data_set_is_named(write, tmp_path, files, path, cause):
         ("movietweetings-100k", {"rating": 100_000}, 16_554, 10_506, (0, 10), 0),
         ("lastfm-2k", {"play": 92_834}, 1_892, 17_632, None, 0),
         (
-            "online-retail/online_retail.csv.gz",
+            "online-retail",
             {"purchase": 397_924, "return": 8_905},
             4_372,
             3_684,

@@ -2,12 +2,14 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import HealthCheck, given
 from hypothesis import settings as budget
 from hypothesis import strategies as st
 
+from polytaste.errors import Unavailable
 from polytaste.services import synthetic
 from polytaste.store import changes, events, lookup, snapshot, staging
 from tests.store.helpers import dataset_events, post, stored_events
@@ -66,6 +68,17 @@ with staging.begin(Database.open(Settings()), 9, ["view"]) as stage:
         stage.add(views(("u", "a")))
         stage.publish([], None)
     assert rows_in_sql(database) == len(stored_events(database)) == 1
+
+
+def test_an_import_that_lost_its_lock_publishes_nothing(database, monkeypatch):
+    monkeypatch.setattr(database, "exclusive", nullcontext)
+    with pytest.raises(Unavailable, match="lost its turn"), staging.begin(database, 2, ["view"]) as first:
+        first.add(views(("u", "a")))
+        with staging.begin(database, 1, ["view"]) as second:
+            second.add(views(("v", "a")))
+            second.publish([], None)
+        first.publish([], None)
+    assert [row[0] for row in stored_events(database)] == ["v"]
 
 
 files = st.lists(st.lists(st.tuples(st.sampled_from("uv"), st.sampled_from("ab")), max_size=9), max_size=3)

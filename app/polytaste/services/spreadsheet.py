@@ -11,7 +11,7 @@ MARK = "polytaste_export"
 """An empty column with this name says that the file is escaped. Other files' apostrophes are text."""
 
 _CELL_START = r"(^|[;\t\r\n])"
-_RISKY = re.compile(_CELL_START + r"""(?=[\s"]*[=+\-@＝＋－＠]|')|^(?=\s|\Z)""")
+_RISKY = re.compile(_CELL_START + r"""(?=(?:"|[^\S\t\r\n])*[=+\-@＝＋－＠]|')|^(?=\s|\Z)""")
 
 UNESCAPE_SQL = f"regexp_replace({{}}, '{_CELL_START}''', '\\1', 'g')"
 

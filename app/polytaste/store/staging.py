@@ -29,7 +29,9 @@ Columns = Mapping[str, Sequence[Any]]
 def begin(database: Database, most: int, types: Iterable[str]) -> Iterator["Stage"]:
     """Wait for other imports to end, then make room for up to `most` events of these types."""
     with database.exclusive("import"):
-        _clear(database)
+        with database.read() as connection:
+            left = connection.execute(select(state.c.staged_from, state.c.staged_to)).one()
+        _clear(database, range(*left))
         with database.write() as connection:
             current = changes.lock(connection)
             events.note_types(connection, current, types)
@@ -41,7 +43,7 @@ def begin(database: Database, most: int, types: Iterable[str]) -> Iterator["Stag
             yield Stage(database, ids, has_history=current.event_count > 0)
         finally:
             with suppress(Unavailable):
-                _clear(database)
+                _clear(database, ids)
 
 
 class Stage:
@@ -62,7 +64,7 @@ class Stage:
         if not columns["user_id"]:
             return
         with self._database.write() as connection:
-            changes.lock(connection)
+            self._lock(connection)
             if "event_id" in columns:
                 columns = _keep(columns, _new_by_id(connection, columns["event_id"]))
             ids = self._ids[self.added : self.added + len(columns["user_id"])]
@@ -80,7 +82,7 @@ class Stage:
         """
         changed = 0
         with self._database.write() as connection:
-            changes.lock(connection)
+            self._lock(connection)
             for batch, fill_only in batches:
                 if change := items.write(connection, batch, fill_only=fill_only):
                     changed += len(change.items)
@@ -90,6 +92,12 @@ class Stage:
                 connection.execute(update(state).values(rating_low=scale[0], rating_high=scale[1]))
             connection.execute(update(state).values(staged_from=0, staged_to=0))
         return changed
+
+    def _lock(self, connection: Connection) -> None:
+        # A server that drops idle connections frees the import lock, and another import may then begin.
+        current = changes.lock(connection)
+        if (current.staged_from, current.staged_to) != (self._ids.start, self._ids.stop):
+            raise Unavailable("This import lost its turn to another and stored nothing. Run it again.")
 
     def _new_by_content(self, columns: Columns) -> list[bool]:
         """Match rows without an event_id to stored events one for one, so that only surplus copies count."""
@@ -128,13 +136,12 @@ def _keep(columns: Columns, flags: Sequence[bool]) -> Columns:
     return columns if all(flags) else {name: list(compress(cells, flags)) for name, cells in columns.items()}
 
 
-def _clear(database: Database) -> None:
-    """Delete what an unfinished import left, a part at a time. Only the holder of the import lock may."""
-    with database.read() as connection:
-        current = connection.execute(select(state)).one()
-    for start in range(current.staged_from, current.staged_to, CHUNK):
-        stop = min(start + CHUNK, current.staged_to)
+def _clear(database: Database, ids: range) -> None:
+    """Delete the events staged under these ids, a part at a time, unless they have been published."""
+    for start in ids[::CHUNK]:
+        stop = min(start + CHUNK, ids.stop)
         with database.write() as connection:
-            changes.lock(connection)
+            if changes.lock(connection).staged_to != ids.stop:
+                return
             events.remove(connection, rows.within(range(start, stop)))
             connection.execute(update(state).values(staged_from=stop))

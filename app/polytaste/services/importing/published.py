@@ -16,6 +16,7 @@ from polytaste.services.importing.files import File, Source
 from polytaste.services.importing.headers import EVENTS, ITEMS, Kind
 from polytaste.services.importing.workspace import Table, Workspace, explain, quote
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 _RATING_COLUMNS = ("user_id", "item_id", "rating", "timestamp")
 _GENRE_FLAGS = (
     "unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama",
@@ -57,6 +58,9 @@ def load(space: Workspace) -> Loaded:
             )
             if max(len(events), len(items)) == 1:
                 return _own_tables(space, next(iter(events), None), next(iter(items), None))
+            found = [file for file in files.values() if Source(file).suffix in _TABLE_SUFFIXES]
+            if len(found) == 1:
+                return _own_tables(space, found[0], None)
     raise InvalidInput(
         f"{request.path.name or request.path} is not a MovieLens, MovieTweetings or HetRec Last.fm data set, "
         "nor an export. Name your own tables with --events FILE and --items FILE."
