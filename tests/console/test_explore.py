@@ -46,7 +46,7 @@ def test_tastes_moves_reasons_and_mix_are_the_servers(page, demo):
     signs = [f"▲ {move}" if move > 0 else f"▼ {-move}" if move else "=" for move in moves]
     expect(rows(page, "Diversified").locator(".move")).to_have_text(signs)
     reason = answer["items"][0]["reason"]
-    words = f"for {reason['taste']} · because of {reason['because'][0]['title']}"
+    words = f"{reason['taste']} · because of {reason['because'][0]['title']}"
     expect(rows(page, "Diversified").first).to_contain_text(words)
     for label, mix in ("History", "user_mix"), ("Diversified", "list_mix"):
         description = page.get_by_role("img", name=f"{label}:").get_attribute("aria-label")

@@ -43,6 +43,7 @@ def test_a_chosen_point_becomes_the_served_default(page, demo, points):
     trained = demo.served()
     point = curve(points, "xquad")[-1]
     page.get_by_role("radio", name="xquad").check()
+    page.get_by_label("Zoom out").check()
     box = dots(page, "xquad").last.bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     expect(page.locator(".scores dd").first).to_contain_text(f"{point['ndcg']:.3f}")
@@ -62,7 +63,7 @@ def test_a_chosen_point_becomes_the_served_default(page, demo, points):
 
 def test_a_point_is_chosen_by_keyboard_and_opened_in_explore(page, points):
     page.get_by_role("radio", name="subprofile").check()
-    for key in "ArrowRight", "Tab", "End":
+    for key in "ArrowRight", "Tab", "Tab", "End":
         page.keyboard.press(key)
     lam = curve(points, "xquad")[-1]["lambda"]
     expect(page.get_by_role("region", name="Chosen point").get_by_role("heading", level=3)).to_have_text(

@@ -70,7 +70,7 @@ function row(item, place, colours, detail, end) {
       h(
         "small",
         { title: detail },
-        taste ? ["for ", h("b", taste)] : "outside these tastes",
+        taste ? h("b", { title: taste }, taste) : "outside these tastes",
         detail && ` · ${detail}`,
       ),
     ),

@@ -7,7 +7,7 @@ import { scale } from "./scale.js";
 
 const MARGIN = { top: 16, right: 24, bottom: 46, left: 58 };
 const REACH = 36;
-const LABEL_GAP = 48;
+const LABEL = { width: 48, height: 24 };
 
 export function chart(onchoose) {
   const drawing = svg("svg", {
@@ -47,44 +47,44 @@ export function chart(onchoose) {
   function render() {
     const { clientWidth: width, clientHeight: height } = element;
     if (!state || !width) return;
-    const { lines, plain, metric, chosen, served } = state;
+    const { lines, plain, metric, chosen, served, whole } = state;
     const usable = (point) => point?.[metric] != null && point.ndcg != null;
     const points = lines.flatMap((line) => line.points).filter(usable);
-    const x = scale(
-      points.map((point) => point[metric]),
-      MARGIN.left,
-      width - MARGIN.right,
-      width / 90,
-    );
-    const y = scale(
-      points.map((point) => point.ndcg),
-      height - MARGIN.bottom,
-      MARGIN.top,
-      height / 60,
-    );
+    // Points that lose to the plain list on both axes would squeeze those worth choosing into a corner.
+    const loses = (point) => usable(plain) && point[metric] < plain[metric] && point.ndcg < plain.ndcg;
+    const framed = points.filter((point) => whole || !loses(point) || point === chosen || point === served);
+    const values = (name) => framed.map((point) => point[name]);
+    const { top, left } = MARGIN;
+    const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
+    const x = scale(values(metric), left, right, width / 90);
+    const y = scale(values("ndcg"), bottom, top, height / 60);
     const place = (point) => ({ point, x: x.at(point[metric]), y: y.at(point.ndcg) });
-    const isChosen = (line) => line.algorithm === chosen.algorithm;
-    const start = usable(plain) ? [place(plain)] : [];
-    const drawn = lines
+    const spotsOf = (some) => some.filter(usable).map(place);
+    const isChosen = ({ algorithm }) => algorithm === chosen.algorithm;
+    const curves = lines
       .toSorted((a, b) => isChosen(a) - isChosen(b))
-      .map((line) => curve(line, line.points.filter(usable).map(place), start, isChosen(line)));
+      .map((line) => curve(line, spotsOf(line.points), spotsOf([plain]), isChosen(line)));
     // The chosen curve comes first, and so wins a click where points coincide.
-    spots = points.map(place).sort((a, b) => isChosen(b.point) - isChosen(a.point));
+    spots = spotsOf(points)
+      .filter((spot) => spot.x >= left && spot.x <= right && spot.y >= top && spot.y <= bottom)
+      .sort((a, b) => isChosen(b.point) - isChosen(a.point));
 
     drawing.ariaLabel = `nDCG against ${METRICS[metric].name} for each algorithm. The table below has the figures.`;
     fill(
       drawing,
       axes(x, y, width, height, metric),
-      drawn,
-      start.map((spot) => [
-        dot("plain", spot, 5),
-        text("mark", spot.x, spot.y + 26, served === plain ? "plain, served" : "plain"),
+      svg("clipPath", { id: "plot" }, svg("path", { d: `M${left} ${top}H${right}V${bottom}H${left}Z` })),
+      svg("g", { "clip-path": "url(#plot)" }, curves),
+      spotsOf([plain]).map((spot) => dot("plain", spot, 5)),
+      spotsOf([served]).map((spot) => dot("served", spot, 11)),
+      spotsOf([chosen]).map((spot) => dot("chosen", spot, 7)),
+      labels([
+        ...spotsOf([plain]).map(({ x, y }) => [x, y - 14, "plain"]),
+        ...spotsOf([served]).map(({ x, y }) => [x, y + 26, "served"]),
+        ...[...spotsOf([chosen]), ...spots.filter(({ point }) => isChosen(point)).reverse()]
+          .filter(({ point }) => point !== plain)
+          .map(({ x, y, point }) => [x + 18, y - 14, `λ ${lambda(point.lambda)}`]),
       ]),
-      usable(served) && [
-        dot("served", place(served), 11),
-        served !== plain && text("mark", place(served).x, place(served).y + 26, "served"),
-      ],
-      usable(chosen) && dot("chosen", place(chosen), 7),
     );
   }
 
@@ -123,17 +123,17 @@ function curve(line, spots, start, chosen) {
     { "data-algorithm": line.algorithm, style: { "--colour": line.colour } },
     svg("polyline", { points: through }),
     spots.map((spot) => dot("point", spot, chosen ? 4.5 : 3)),
-    chosen && line.algorithm !== "none" && labels(spots),
   );
 }
 
-/** λ over as many points as have room for it. */
-function labels(spots) {
-  const labelled = [];
-  for (const spot of spots.toReversed()) {
-    if (labelled.every(({ x, y }) => Math.hypot(x - spot.x, y - spot.y) > LABEL_GAP)) labelled.push(spot);
+/** Of [x, y, text] triples, the most important first, those that have room. */
+function labels(wanted) {
+  const placed = [];
+  for (const [x, y, content] of wanted) {
+    const clear = (other) => Math.abs(other.x - x) > LABEL.width || Math.abs(other.y - y) > LABEL.height;
+    if (placed.every(clear)) placed.push({ x, y, content });
   }
-  return labelled.map(({ x, y, point }) => text("mark", x + 14, y - 14, `λ ${lambda(point.lambda)}`));
+  return placed.map(({ x, y, content }) => text("mark", x, y, content));
 }
 
 function dot(kind, { x, y }, r) {

@@ -19,6 +19,7 @@ export function tradeoff() {
     { onchange: draw },
     options(DIVERSITY.map((name) => [name, METRICS[name].name])),
   );
+  const whole = h("input", { type: "checkbox", onchange: draw });
   const meaning = h("p.muted");
   const plot = chart(choose);
   const legend = h("div.legend", { role: "radiogroup", "aria-label": "Algorithm" });
@@ -38,6 +39,7 @@ export function tradeoff() {
       h("div.row", field("Diversity measure", metric), meaning),
       plot.element,
       legend,
+      h("label.check.muted", whole, "Zoom out to the points that lose to the plain list"),
     ),
     card("Chosen point", h("div.row", name, field("λ", lambda)), about, scores, action.element),
     card("Every λ of this algorithm", rows),
@@ -67,7 +69,7 @@ export function tradeoff() {
     const line = currentLine();
     const served = session.model.tradeoff.find((point) => isServed(point, session.model));
     meaning.textContent = METRICS[metric.value].meaning;
-    plot.draw({ ...measured, metric: metric.value, chosen, served });
+    plot.draw({ ...measured, metric: metric.value, whole: whole.checked, chosen, served });
     for (const radio of legend.querySelectorAll("input")) radio.checked = radio.value === chosen.algorithm;
     name.textContent = chosen.algorithm;
     about.textContent = ALGORITHMS[chosen.algorithm] ?? "";
