@@ -2,8 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polytaste.services.serving.overlay import Overlay
-from polytaste.store.changes import user_digest
-from polytaste.store.rows import StoredEvent
+from polytaste.store.changes import StoredEvent, user_digest
 from polytaste_models import Event
 
 ITEMS = ["a", "b", "c"]

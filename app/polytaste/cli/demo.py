@@ -63,7 +63,6 @@ def demo(port: Port = 8000) -> None:
 def _compile_rerankers() -> None:
     """Fill numba's cache on disk, where training finds them when it comes to compare the algorithms."""
     with suppress(KeyboardInterrupt):
-        from polytaste_models import ALGORITHMS, diversify
+        from polytaste_models.warmup import compile_rerankers
 
-        for algorithm in ALGORITHMS:
-            diversify([2, 1], algorithm=algorithm, categories=[{"a": 1}, {"b": 1}])
+        compile_rerankers()

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polytaste.store.changes import user_digest
-from polytaste.store.rows import StoredEvent
+from polytaste.store.changes import StoredEvent, user_digest
 from polytaste_models import Event
 
 GONE = -1
