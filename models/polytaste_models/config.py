@@ -41,7 +41,7 @@ class ModelConfig(Options):
     candidates: int = Field(100, ge=1, le=5000)
     tastes: int = Field(20, ge=1, le=1000)
     taste_candidates: int | None = Field(None, ge=1, le=1000)
-    """The length of a sub-profile's list: by default 100, or 20 in pool `fold-in`."""
+    """The length of a sub-profile's list: by default 100, or 10 in pool `fold-in`."""
     feedback: Feedback = Feedback()
     taxonomy: Taxonomy = Taxonomy()
     validation: bool = True
@@ -63,7 +63,7 @@ class ModelConfig(Options):
 
     @property
     def taste_depth(self) -> int:
-        return self.taste_candidates or (20 if self.pool_name == "fold-in" else 100)
+        return self.taste_candidates or (10 if self.pool_name == "fold-in" else 100)
 
     @staticmethod
     def from_flat(

@@ -50,7 +50,7 @@ def explain(
 
 
 def _terms(catalogue: Catalogue, scorer: Scorer, liked: Indices, strengths: Floats, items: Indices) -> Floats:
-    """[liked, items]: each item's score given one like alone. For `ease` and `item-knn` these add up to it."""
+    """[liked, items]: each item's score given one like alone. In `ease` and `item-knn` they add up."""
     alone = catalogue.known(Rows.of(np.arange(len(liked) + 1), liked, strengths, len(catalogue.ids)))
     targets = catalogue.known(
         Rows.of(np.arange(len(items) + 1), items, np.ones(len(items)), len(catalogue.ids))

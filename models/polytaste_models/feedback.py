@@ -5,6 +5,7 @@ Training and serving both go through `digest`, so a live history means what it w
 
 from collections.abc import Sequence
 from math import isnan, nan
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -110,27 +111,38 @@ class Feedback(Options):
 
     def extend(self, signals: Signals, user: int | None, events: Sequence[tuple[int, Event]]) -> Signals:
         """One user's signals, followed by later events, each given with its item's position."""
-        span = slice(0, 0) if user is None else slice(signals.indptr[user], signals.indptr[user + 1])
-        columns = [column[span] for column in signals[1:]]
-        if events:
-            later = []
-            for position, event in events:
-                role, weight = self.meaning(event.type)
-                amount = weight if isnan(event.value) and role != RATES else weight * event.value
-                later.append((position, role, min(max(amount, -1e30), 1e30), event.time))
-            columns = [
-                np.concatenate((old, new), dtype=old.dtype, casting="unsafe")
-                for old, new in zip(columns, zip(*later, strict=True), strict=True)
-            ]
-            order = columns[0].argsort(kind="stable")
-            columns = [column[order] for column in columns]
-        return Signals(np.array((0, len(columns[0]))), *columns)
+        start, stop = (0, 0) if user is None else signals.indptr[user : user + 2].tolist()
+        later = []
+        for position, event in sorted(events, key=itemgetter(0)):
+            role, weight = self.meaning(event.type)
+            amount = weight if isnan(event.value) and role != RATES else weight * event.value
+            later.append((position, role, min(max(amount, -1e30), 1e30), event.time))
+        return _merge(signals, start, stop, np.array(later, np.float64).reshape(-1, 4))
 
     def digest(self, signals: Signals, width: int) -> tuple[History, Floats, Doubles]:
         """The users' histories, and the rating and latest time of each seen entry."""
         low, high = self.rating_scale or (1.0, TOP)
         half_life = (self.half_life_days or np.inf) * 86400
         return _digest(signals, width, low, high, self.low_is_dislike, half_life, self.patience, self.fatigue)
+
+
+@kernel
+def _merge(signals: Signals, start: int, stop: int, later: Doubles) -> Signals:
+    """One row: entries `start` to `stop`, and the rows (item, role, amount, time) of `later`, by item."""
+    size, indptr = stop - start + len(later), np.zeros(2, np.int64)
+    item, role = np.empty(size, np.int32), np.empty(size, np.int8)
+    amount, time = np.empty(size, np.float32), np.empty(size, np.float64)
+    indptr[1], old, new = size, start, 0
+    for slot in range(size):
+        if new == len(later) or (old < stop and signals.item[old] <= later[new, 0]):
+            item[slot], role[slot] = signals.item[old], signals.role[old]
+            amount[slot], time[slot] = signals.amount[old], signals.time[old]
+            old += 1
+        else:
+            item[slot], role[slot] = later[new, 0], later[new, 1]
+            amount[slot], time[slot] = later[new, 2], later[new, 3]
+            new += 1
+    return Signals(indptr, item, role, amount, time)
 
 
 @kernel

@@ -13,6 +13,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_INLINED = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 
 
 def kernel(function: F) -> F:
@@ -22,5 +23,9 @@ def kernel(function: F) -> F:
 
 def inner(function: F) -> F:
     """Compile a function that only kernels call."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    return cast(F, numba.extending.register_jitable(**options)(function))
+    return cast(F, numba.extending.register_jitable(**_INLINED)(function))
+
+
+def leaf(function: F) -> F:
+    """The same for one that creates and returns no array, and so can skip their atomic reference counts."""
+    return cast(F, numba.extending.register_jitable(_nrt=False, **_INLINED)(function))

@@ -184,7 +184,7 @@ class Pipeline:
         return self._but(algorithm=algorithm or self.algorithm, lam=lam, usual_lam=usual_lam)
 
     def with_pool(self, dataset: "Dataset", pool: Pool) -> "Pipeline":
-        """The same base model with another pool, and nothing precomputed. `dataset` is the one it was trained on."""
+        """The same base model, trained on `dataset`, with another pool and nothing precomputed."""
         from polytaste_models.fitting import refit_pool
 
         return refit_pool(self, dataset, pool)

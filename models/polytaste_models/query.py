@@ -12,7 +12,7 @@ from polytaste_models.slates import Slates
 
 @dataclass(slots=True, eq=False)
 class Profile:
-    """Whom a list is for. It remembers its candidates: keep it until their next event or a change of items."""
+    """Whom a list is for. It remembers its candidates: keep it until an event or item changes."""
 
     user: int | None = None
     """The index of a trained user, whose history comes before `recent`."""

@@ -10,12 +10,13 @@ from polytaste_models.jit import kernel
 from polytaste_models.pools import Asking, Pool
 from polytaste_models.recommenders.base import Scorer
 from polytaste_models.rows import Floats, Indices, Mask, Offsets, Rows, product
+from polytaste_models.runner import Runner, spans
 from polytaste_models.selection import top_k
 from polytaste_models.slates import Slates, assemble
 from polytaste_models.subprofiles import split, tastes_of
 
 PROXY_TRUST = 0.6
-"""An item without likes gets this share of its proxies' score: a look-alike is weaker evidence than a like."""
+"""An item without likes gets this share of its proxies' score: looks are weaker evidence than likes."""
 _UNSCORED = np.float32(-1e30)
 
 
@@ -71,6 +72,18 @@ class Retriever:
                 rows + lists.count * (counts[tastes.owners] == 0)
             )
         return lists
+
+
+def top_unseen(scorer: Scorer, rows: Rows, k: int) -> Rows:
+    """Each history's k best other items by the scorer alone, on all cores: for use without a pipeline."""
+    return Rows.stack(list(Runner().map(_top_unseen, spans(rows.count, rows.width), scorer, rows, k)))
+
+
+def _top_unseen(span: tuple[int, int], scorer: Scorer, rows: Rows, k: int) -> Rows:
+    block = rows.block(*span)
+    scores = scorer.score(block)
+    scores[block.owners, block.indices] = -np.inf
+    return top_k(scores, k)
 
 
 def finished(

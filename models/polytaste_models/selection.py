@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polytaste_models.jit import inner, kernel
+from polytaste_models.jit import kernel, leaf
 from polytaste_models.rows import Floats, Indices, Rows
 
 Keys = NDArray[np.int64]
@@ -11,13 +11,13 @@ _LAST = 0xFFFFFFFF
 _BLOCKED = -0x7F800001  # the order of minus infinity
 
 
-@inner
+@leaf
 def _order(bits: np.int32) -> np.int32:
     """An integer that sorts as the float with these bits does."""
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
-@inner
+@leaf
 def _sink(heap: Keys, size: int, key: np.int64) -> None:
     """Put `key` in place of a min-heap's root."""
     slot = 0
@@ -31,6 +31,30 @@ def _sink(heap: Keys, size: int, key: np.int64) -> None:
     heap[slot] = key
 
 
+@leaf
+def _floor(bits: Indices, k: int, maxima: Indices) -> np.int32:
+    """An order that the k-th best exceeds: just under the k-th largest maximum of 2k interleaved groups.
+
+    It costs one vectorised pass, and spares the heap most of its unpredictable branches.
+    """
+    groups = (2 * k + 31) // 32 * 32
+    floor = np.int32(_BLOCKED)
+    if groups > len(maxima) or len(bits) < 2 * groups:
+        return floor
+    for group in range(groups):
+        maxima[group] = floor
+    for start in range(0, len(bits), groups):
+        chunk = bits[start : start + groups]
+        for group in range(len(chunk)):
+            maxima[group] = max(maxima[group], _order(chunk[group]))
+    for group in range(groups):
+        above = np.int32(0)
+        for other in range(groups):
+            above = np.int32(above + np.int32(maxima[other] >= maxima[group]))
+        floor = max(floor, np.int32(maxima[group] - 1) if above >= k else floor)
+    return floor
+
+
 @kernel
 def best_of(scores: Floats, heap: Keys, out: Indices) -> int:
     """Write the positions of the best `len(heap) - 1` scores to `out`, best first; return how many."""
@@ -38,7 +62,7 @@ def best_of(scores: Floats, heap: Keys, out: Indices) -> int:
     size = min(k, len(bits))
     for slot in range(size + 1):
         heap[slot] = (np.int64(_BLOCKED) << 32) | _LAST
-    bar = np.int32(_BLOCKED)
+    bar = _floor(bits, k, np.empty(256, np.int32))
     for start in range(0, len(bits), 32):
         chunk = bits[start : start + 32]
         peak = bar
@@ -49,7 +73,7 @@ def best_of(scores: Floats, heap: Keys, out: Indices) -> int:
                 order = _order(chunk[position])
                 if order > bar:
                     _sink(heap, size, (np.int64(order) << 32) | (_LAST - start - position))
-                    bar = np.int32(heap[0] >> 32)
+                    bar = max(bar, np.int32(heap[0] >> 32))
     found = 0
     for last in range(size - 1, -1, -1):
         if heap[0] >> 32 > _BLOCKED:

@@ -108,9 +108,7 @@ def unpack(slates: Slates, user: int, blocked: Mask, with_lists: bool) -> Candid
             base = count
     evidence = _by_candidate(slates.lists, first, stop if with_lists else first, moved, count)
     tastes, weights = slates.tastes.indices[first:stop], slates.tastes.values[first:stop]
-    return Candidates(
-        items[:count], scores[:count], base, np.int64(slates.likes[user]), tastes, weights, evidence
-    )
+    return Candidates(items[:count], scores[:count], base, slates.likes[user] + 0, tastes, weights, evidence)
 
 
 @kernel

@@ -196,10 +196,10 @@ def test_more_lambda_gives_more_categories(algorithm, scale):
             "categories": [{str(kind): 1} for kind in kinds],
             "tastes": {str(k): 1 / k for k in range(1, 9)},
         }
-        for step, lam in enumerate((0, 0.5, 1)):
+        for step, lam in enumerate((0, 0.25, 1)):
             picks = diversify(scale * np.linspace(1, 0.5, 80), algorithm=algorithm, lam=lam, **arguments)
             covered[step] += len(set(kinds[picks]))
-    assert covered[0] < covered[1] <= covered[2]
+    assert covered[0] < covered[1] < covered[2]
 
 
 @pytest.mark.parametrize(

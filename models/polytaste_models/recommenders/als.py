@@ -30,7 +30,7 @@ class ALS(FactorMethod):
     factors: int = Field(64, ge=1, le=1024)
     passes: int = Field(12, ge=1, le=10_000)
     l2: float | None = Field(None, ge=0)
-    """By default it grows with the most liked item's likes, since a fixed one shrinks small data to nothing."""
+    """By default it grows with the most liked item's likes: a fixed one would flatten small data."""
     alpha: float = Field(5.0, ge=0, le=1e4)
     power: float = Field(1.0, ge=0, le=4)
 

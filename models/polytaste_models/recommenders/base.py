@@ -109,4 +109,5 @@ class Strength(NamedTuple):
         return Strength(float(power), float(likes.values.mean(dtype=np.float64)))
 
     def apply(self, rows: Rows) -> Rows:
-        return rows.with_values((rows.values / self.unit) ** self.power)
+        values = rows.values / self.unit
+        return Rows(rows.indptr, rows.indices, values if self.power == 1 else values**self.power, rows.width)

@@ -8,7 +8,6 @@ from polytaste_models.errors import ModelError
 from polytaste_models.jit import kernel
 from polytaste_models.recommenders.base import Context, Method, Scorer
 from polytaste_models.rows import Floats, Rows, sparse_product
-from polytaste_models.runner import spans
 from polytaste_models.text import Features
 
 
@@ -25,15 +24,13 @@ class ContentScorer(Scorer):
             varied = rows.row_sums(np.abs(deviations)) > 1e-4
             rows = rows.with_values(np.where(varied[rows.owners], deviations, rows.values))
         words, vectors = self.features.words, self.features.vectors
-        scores = np.empty((rows.count, words.count), np.float32)
-        for start, stop in spans(rows.count, words.count):
-            block = rows.block(start, stop)
-            terms = sparse_product(block, words)
-            norms = _squared_lengths(terms)
-            point = block.to_scipy() @ vectors if vectors.shape[1] else vectors[:0]
-            if len(point):
-                norms += np.einsum("ij,ij->i", point, point)
-            np.divide(self.features.similarity(terms, point), np.sqrt(norms)[:, None], out=scores[start:stop])
+        terms = sparse_product(rows, words)
+        norms, point = _squared_lengths(terms), vectors
+        if vectors.shape[1]:
+            point = rows.to_scipy() @ vectors
+            norms += np.einsum("ij,ij->i", point, point)
+        scores = self.features.similarity(terms, point)
+        scores /= np.sqrt(norms)[:, None]
         return scores
 
 

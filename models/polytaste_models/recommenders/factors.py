@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polytaste_models.jit import inner, kernel
+from polytaste_models.jit import kernel, leaf
 from polytaste_models.recommenders.base import Scorer
 from polytaste_models.rows import Floats, Rows
 
@@ -25,7 +25,7 @@ class FactorScorer(Scorer):
         return _dots(self.fold_in(rows), self.item_factors, wanted)
 
 
-@inner
+@leaf
 def dot(left: Floats, a: int, right: Floats, b: int) -> np.float32:
     """Row a of `left` times row b of `right`."""
     total, i, j = np.float32(0), np.uint64(a), np.uint64(b)
@@ -34,7 +34,7 @@ def dot(left: Floats, a: int, right: Floats, b: int) -> np.float32:
     return total
 
 
-@inner
+@leaf
 def add_row(target: Floats, a: int, scale: np.float32, source: Floats, b: int) -> None:
     """Row a of `target` += scale times row b of `source`."""
     i, j = np.uint64(a), np.uint64(b)
@@ -62,7 +62,7 @@ def whitening(factors: Floats, weight: float, ridge: float) -> tuple[Floats, Flo
     return (basis / root).astype(np.float32), (basis * root).T.astype(np.float32)
 
 
-@inner
+@leaf
 def _pull(rows: Rows, row: int, fixed: Floats, targets: Floats, gain: np.float32, work: Floats) -> None:
     """work[1] = Σ_i (gain t_i - c_i q_i·work[0]) q_i - work[0], four items at a time to hide latency."""
     size, last = fixed.shape[1], rows.indptr[row + 1] - 1

@@ -52,9 +52,11 @@ class ItemKNN(NeighbourMethod):
 
         def predict(row: Rows, items: Indices) -> Floats:
             weights = similar.take(items).to_scipy()[:, row.indices]
-            total = weights.sum(axis=1)
+            total: Floats = weights.sum(axis=1)
             usual = row.values.mean() if len(row.values) else mean
-            return np.where(total > 0, weights @ row.values / total.clip(min=1e-12), usual).astype(np.float32)
+            return np.asarray(
+                np.where(total > 0, weights @ row.values / total.clip(min=1e-12), usual), np.float32
+            )
 
         return predict
 

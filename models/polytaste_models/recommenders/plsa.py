@@ -50,7 +50,7 @@ class PLSA(FactorMethod):
 
 def _columns_to_one(weights: Floats) -> Floats:
     totals = np.ones(len(weights), np.float32) @ weights
-    return np.maximum(weights / np.maximum(totals, _FLOOR), _FLOOR)
+    return np.asarray(np.maximum(weights / np.maximum(totals, _FLOOR), _FLOOR))
 
 
 def _shard_pass(shard: tuple[int, Rows], topics: Floats, items: Floats) -> tuple[Floats, Floats]:

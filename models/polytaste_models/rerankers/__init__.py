@@ -1,6 +1,7 @@
 """Re-rankers, one per module. `inputs` gives their contract."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from polytaste_models.errors import ModelError
 from polytaste_models.names import ALGORITHMS
 from polytaste_models.rerankers.calibrated import calibrated
 from polytaste_models.rerankers.coverage import coverage
+from polytaste_models.rerankers.distances import ByDistance, in_space
 from polytaste_models.rerankers.dpp import dpp
 from polytaste_models.rerankers.dum import dum
 from polytaste_models.rerankers.flagship import flagship
@@ -24,6 +26,7 @@ class Reranker(NamedTuple):
     pick: Callable[[Candidates, Space, int, float], Indices]
     uses_lists: bool = False
     """Whether it reads the sub-profiles' lists, which are otherwise not computed."""
+    by_distance: ByDistance | None = None
 
     def __call__(self, candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
         n = min(n, candidates.base)
@@ -36,16 +39,20 @@ def _in_order(candidates: Candidates, space: Space, n: int, lam: float) -> Indic
     return picks
 
 
+def _by_distance(pick: ByDistance) -> Reranker:
+    return Reranker(partial(in_space, pick), by_distance=pick)
+
+
 BASE_ORDER = Reranker(_in_order)
 RERANKERS = {
     "none": BASE_ORDER,
     "xquad": Reranker(explicit),
     "subprofile": Reranker(subprofile, uses_lists=True),
-    "mmr": Reranker(mmr),
-    "max-sum": Reranker(max_sum),
-    "swap": Reranker(swap),
+    "mmr": _by_distance(mmr),
+    "max-sum": _by_distance(max_sum),
+    "swap": _by_distance(swap),
     "dum": Reranker(dum),
-    "dpp": Reranker(dpp),
+    "dpp": _by_distance(dpp),
     "calibrated": Reranker(calibrated),
     "coverage": Reranker(coverage),
     "polytaste": Reranker(flagship, uses_lists=True),

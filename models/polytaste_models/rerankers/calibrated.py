@@ -16,7 +16,7 @@ ALPHA = 0.01
 
 @kernel
 def calibrated(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
-    values, picks = relevance(candidates), new_picks(n)
+    values, picks = relevance(candidates.scores[: candidates.base]), new_picks(n)
     indptr, tastes, shares = categories_of(candidates.items[: candidates.base], space.aspects)
     wanted, listed = taste_weights(candidates, space.aspects.width), np.zeros(space.aspects.width, np.float64)
     for i in range(len(values)):

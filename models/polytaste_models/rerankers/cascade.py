@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from polytaste_models.jit import inner, kernel
+from polytaste_models.jit import inner, kernel, leaf
 from polytaste_models.rerankers.inputs import new_picks
 from polytaste_models.rows import Doubles, Indices, Offsets, Rows
 
 
-@inner
+@leaf
 def _term(offers: Doubles, tastes: Indices, remaining: Doubles, entry: int) -> float:
     return float(offers[np.uint64(entry)] * remaining[np.uint32(tastes[np.uint64(entry)])])
 

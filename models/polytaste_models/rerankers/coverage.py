@@ -14,7 +14,7 @@ from polytaste_models.rows import Indices
 
 @kernel
 def coverage(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
-    own = relative(candidates)[: candidates.base]
+    own = relative(candidates.scores[: candidates.base])
     indptr, tastes, offers = categories_of(candidates.items[: candidates.base], space.aspects)
     uses, remaining = np.empty(len(tastes), np.float64), np.empty(space.aspects.width, np.float64)
     for i in range(len(own)):

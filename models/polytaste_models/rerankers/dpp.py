@@ -8,16 +8,19 @@ items with the same categories stay recommendable.
 import numpy as np
 
 from polytaste_models.jit import kernel
-from polytaste_models.rerankers.inputs import Candidates, Space, new_picks, relevance, similarity
-from polytaste_models.rows import Indices
+from polytaste_models.rerankers.distances import points_of, similarity
+from polytaste_models.rerankers.inputs import new_picks, relevance
+from polytaste_models.rows import Floats, Indices, Offsets
 
 EPSILON = 0.1
 
 
 @kernel
-def dpp(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+def dpp(
+    scores: Floats, items: Indices, indptr: Offsets, indices: Indices, vectors: Floats, n: int, lam: float
+) -> Indices:
     """A gain only falls, so a candidate's Cholesky row is extended only while it could still win."""
-    items, own, picks = candidates.items, relevance(candidates), new_picks(n)
+    points, own, picks = points_of(items, indptr, indices, vectors), relevance(scores), new_picks(n)
     size, scale = len(own), -lam / np.log(EPSILON)
     gains, residual = np.empty(size, np.float64), np.empty(size, np.float64)
     compared, cholesky, pivots = (
@@ -36,18 +39,17 @@ def dpp(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
                 break
             if gains[i] <= top:
                 continue
-            while gains[i] > top and compared[i] < step:
-                j, pick = compared[i], picks[0, compared[i]]
-                value = (1 - EPSILON) * similarity(space, items[i], items[pick])
+            missing, left = range(np.uint64(compared[i]), np.uint64(step)), residual[i]
+            for j in missing:
+                cholesky[i, j] = (1 - EPSILON) * similarity(points, i, picks[0, j])
+            for j in missing:
+                value, pick = cholesky[i, j], np.uint64(picks[0, j])
                 for k in range(j):
                     value -= cholesky[i, k] * cholesky[pick, k]
-                value *= pivots[j]
-                cholesky[i, j], compared[i] = value, j + 1
-                shrunk = max(residual[i] - value * value, EPSILON)
-                gains[i] += scale * (shrunk / residual[i] - 1)  # log x ≤ x − 1 spares the logarithm
-                residual[i] = shrunk
-            if gains[i] > top:
-                gains[i] = own[i] + scale * np.log(residual[i])
+                cholesky[i, j] = value * pivots[j]
+                left -= cholesky[i, j] ** 2
+            residual[i], compared[i] = max(left, EPSILON), step
+            gains[i] = own[i] + scale * np.log(np.float32(residual[i]))
             if gains[i] > top:
                 best, top = i, gains[i]
         picks[0, step] = best

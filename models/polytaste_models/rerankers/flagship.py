@@ -36,7 +36,7 @@ def describe(candidates: Candidates, space: Space) -> tuple[Doubles, Offsets, In
     lift     log of Σ_c p(c|u) p(i|u_c) over p(i|u), smoothed
     neglect  log of Σ_c w(c, i) p(c|u) over the taste's presence in the base list, smoothed
     """
-    scores, evidence, weights = relative(candidates), candidates.evidence, candidates.weights
+    scores, evidence, weights = relative(candidates.scores), candidates.evidence, candidates.weights
     indptr, tastes, values = categories_of(candidates.items, space.aspects)
     wanted, present = (
         taste_weights(candidates, space.aspects.width),

@@ -35,9 +35,8 @@ class Space(NamedTuple):
 
 
 @inner
-def relative(candidates: Candidates) -> Doubles:
+def relative(scores: Floats) -> Doubles:
     """Scores over the best one; where none is positive, ranks."""
-    scores = candidates.scores
     values = np.empty(len(scores), np.float64)
     for i in range(len(scores)):
         values[i] = scores[i] / np.float64(scores[0]) if scores[0] > 0 else 1 - i / len(scores)
@@ -45,9 +44,9 @@ def relative(candidates: Candidates) -> Doubles:
 
 
 @inner
-def relevance(candidates: Candidates) -> Doubles:
+def relevance(scores: Floats) -> Doubles:
     """R's scores stretched over 0 to 1, as distances are, so that λ = 0.5 is a balance on any scale."""
-    values = relative(candidates)[: candidates.base]
+    values = relative(scores)
     low = values[-1] if values[-1] < 1 else 0.0
     for i in range(len(values)):
         values[i] = (values[i] - low) / (1 - low)
@@ -69,33 +68,3 @@ def taste_weights(candidates: Candidates, width: int) -> Doubles:
     for slot in range(len(candidates.tastes)):
         weights[candidates.tastes[slot]] = candidates.weights[slot]
     return weights
-
-
-@inner
-def similarity(space: Space, a: int, b: int) -> float:
-    """The cosine of two items' vectors, or the Jaccard index of their categories (1 if both have none)."""
-    if space.by_vector:
-        i, j = np.uint64(a), np.uint64(b)
-        both = left = right = np.float32(0)
-        for k in range(space.vectors.shape[1]):
-            x, y = space.vectors[i, k], space.vectors[j, k]
-            both += x * y
-            left += x * x
-            right += y * y
-        norm = np.sqrt(np.float64(left) * right)
-        return float(both / norm) if 0 < norm < np.inf else 0.0
-    indptr, indices = space.aspects.indptr, space.aspects.indices
-    p, p_end, q, q_end = indptr[a], indptr[a + 1], indptr[b], indptr[b + 1]
-    total, shared = p_end - p + q_end - q, 0
-    while p < p_end and q < q_end:
-        one, other = indices[np.uint64(p)], indices[np.uint64(q)]
-        shared += one == other
-        p += one <= other
-        q += other <= one
-    return float(shared / (total - shared)) if total else 1.0
-
-
-@inner
-def distance(space: Space, a: int, b: int) -> float:
-    """From 0 to 1: opposite vectors count as no further apart than unrelated ones."""
-    return min(max(1 - similarity(space, a, b), 0.0), 1.0)

@@ -6,14 +6,17 @@ The sum of distances is divided by the number of picks, so that λ means the sam
 import numpy as np
 
 from polytaste_models.jit import kernel
-from polytaste_models.rerankers.inputs import Candidates, Space, distance, new_picks, relevance
-from polytaste_models.rows import Indices
+from polytaste_models.rerankers.distances import distance, points_of
+from polytaste_models.rerankers.inputs import new_picks, relevance
+from polytaste_models.rows import Floats, Indices, Offsets
 
 
 @kernel
-def max_sum(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+def max_sum(
+    scores: Floats, items: Indices, indptr: Offsets, indices: Indices, vectors: Floats, n: int, lam: float
+) -> Indices:
     """Distances not yet computed count as 1, and are computed only while the candidate could still win."""
-    items, own, picks = candidates.items, relevance(candidates), new_picks(n)
+    points, own, picks = points_of(items, indptr, indices, vectors), relevance(scores), new_picks(n)
     closeness, compared = np.empty(len(own), np.float64), np.empty(len(own), np.int32)
     for i in range(len(own)):
         own[i], closeness[i], compared[i] = (1 - lam) * own[i] + lam, 0, 0
@@ -23,10 +26,12 @@ def max_sum(candidates: Candidates, space: Space, n: int, lam: float) -> Indices
         for i in range(len(own)):
             if own[i] <= top:
                 break
-            while own[i] - share * closeness[i] > top and compared[i] < step:
-                closeness[i] += 1 - distance(space, items[i], items[picks[0, compared[i]]])
-                compared[i] += 1
             if own[i] - share * closeness[i] > top:
-                best, top = i, own[i] - share * closeness[i]
+                total = closeness[i]
+                for j in range(np.uint64(compared[i]), np.uint64(step)):
+                    total += 1 - distance(points, i, picks[0, j])
+                closeness[i], compared[i] = total, step
+                if own[i] - share * total > top:
+                    best, top = i, own[i] - share * total
         picks[0, step] = best
     return picks

@@ -3,14 +3,17 @@
 import numpy as np
 
 from polytaste_models.jit import kernel
-from polytaste_models.rerankers.inputs import Candidates, Space, distance, new_picks, relevance
-from polytaste_models.rows import Indices
+from polytaste_models.rerankers.distances import distance, points_of
+from polytaste_models.rerankers.inputs import new_picks, relevance
+from polytaste_models.rows import Floats, Indices, Offsets
 
 
 @kernel
-def mmr(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+def mmr(
+    scores: Floats, items: Indices, indptr: Offsets, indices: Indices, vectors: Floats, n: int, lam: float
+) -> Indices:
     """A gain only falls, so a candidate is compared with later picks only while it could still win."""
-    items, own, picks = candidates.items, relevance(candidates), new_picks(n)
+    points, own, picks = points_of(items, indptr, indices, vectors), relevance(scores), new_picks(n)
     gains, compared = np.empty(len(own), np.float64), np.empty(len(own), np.int32)
     for i in range(len(own)):
         own[i] *= 1 - lam
@@ -21,12 +24,12 @@ def mmr(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
         for i in range(len(own)):
             if own[i] + lam <= top:
                 break
-            while gains[i] > top and compared[i] < step:
-                gains[i] = min(
-                    gains[i], own[i] + lam * distance(space, items[i], items[picks[0, compared[i]]])
-                )
-                compared[i] += 1
             if gains[i] > top:
-                best, top = i, gains[i]
+                nearest = 1.0
+                for j in range(np.uint64(compared[i]), np.uint64(step)):
+                    nearest = min(nearest, distance(points, i, picks[0, j]))
+                gains[i], compared[i] = min(gains[i], own[i] + lam * nearest), step
+                if gains[i] > top:
+                    best, top = i, gains[i]
         picks[0, step] = best
     return picks

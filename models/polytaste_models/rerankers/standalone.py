@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 from polytaste_models.errors import ModelError
 from polytaste_models.jit import kernel
 from polytaste_models.rerankers import choose
+from polytaste_models.rerankers.distances import NO_VECTORS
 from polytaste_models.rerankers.flagship import USUAL_CALIBRATION
 from polytaste_models.rerankers.inputs import Candidates, Space
 from polytaste_models.rows import Doubles, Floats, Indices, Offsets, Rows
 from polytaste_models.subprofiles import tastes_of
 from polytaste_models.taxonomy import Taxonomy
 
-_NO_ROWS, _NO_VECTORS = Rows.empty(0, 0), np.empty((0, 0), np.float32)
-_BY_DISTANCE = frozenset({"none", "mmr", "max-sum", "swap", "dpp"})
+_NO_INDPTR = np.zeros(1, np.int64)
 _USUAL_LIKES = 20
 
 
@@ -36,22 +36,25 @@ def diversify(
     category. If any score is negative the scale is unknown, and ranks are used.
     """
     reranker, given = choose(algorithm, n, lam), np.ascontiguousarray(scores, np.float64)
-    order, relevance, finite = _ranked(given, (-given).argsort())
-    if not finite:
+    size, n = len(given), min(n, len(given))
+    order, relevance = np.empty(size, np.int32), np.empty(size, np.float32)
+    if not _rank(given, given.argsort(), order, relevance):
         raise ModelError("scores must be finite numbers")
-    points = _NO_VECTORS if vectors is None else np.ascontiguousarray(vectors, np.float32)
-    if vectors is not None and (points.ndim != 2 or len(points) != len(order)):
+    points = NO_VECTORS if vectors is None else np.ascontiguousarray(vectors, np.float32)
+    if vectors is not None and (points.ndim != 2 or len(points) != size or not points.shape[1]):
         raise ModelError("vectors must be one row of equal length per candidate")
-    if categories is not None and len(categories) != len(order):
+    if categories is not None and len(categories) != size:
         raise ModelError("categories must be one map per candidate")
-    aspects = interest = evidence = _NO_ROWS
-    if vectors is None or algorithm not in _BY_DISTANCE:
-        aspects, interest, evidence = _by_category(categories or [{}] * len(order), tastes, order, relevance)
-    candidates = Candidates(
-        order, relevance, len(order), _USUAL_LIKES, interest.indices, interest.values, evidence
-    )
-    space = Space(aspects, points, vectors is not None, USUAL_CALIBRATION)
-    return order.take(reranker(candidates, space, n, float(lam))[0])
+    if reranker.by_distance and vectors is not None and n:
+        picks = reranker.by_distance(relevance, order, _NO_INDPTR, order, points, n, float(lam))
+    else:
+        aspects, interest, evidence = _by_category(categories or [{}] * size, tastes, order, relevance)
+        candidates = Candidates(
+            order, relevance, size, _USUAL_LIKES, interest.indices, interest.values, evidence
+        )
+        picks = reranker(candidates, Space(aspects, points, False, USUAL_CALIBRATION), n, float(lam))
+    positions: Indices = order.take(picks[0])
+    return positions
 
 
 def _by_category(
@@ -79,21 +82,23 @@ def _by_category(
 
 
 @kernel
-def _ranked(scores: Doubles, descending: Offsets) -> tuple[Indices, Floats, bool]:
-    """The order with ties by position, which NumPy's fast sort does not give, and relevance in that order."""
+def _rank(scores: Doubles, ascending: Offsets, order: Indices, relevance: Floats) -> bool:
+    """Fill `order`, with ties by position as NumPy's fast sort does not, and `relevance` in that order.
+
+    Returns whether the scores are finite.
+    """
     size = len(scores)
-    order, relevance = np.empty(size, np.int32), np.empty(size, np.float32)
     places, free = np.empty(size, np.int32), np.empty(size, np.int32)
-    first, finite = 0, True
+    first, last, finite = 0, np.nan, True
     for rank in range(size):
-        finite &= abs(scores[descending[rank]]) < np.inf
-        if scores[descending[rank]] != scores[descending[first]]:
-            first = rank
-        places[descending[rank]], free[rank] = first, rank
-    top, bottom = (scores[descending[0]], scores[descending[-1]]) if size else (0.0, 0.0)
-    for position in range(size):
-        slot = free[places[position]]
-        free[places[position]] += 1
-        order[slot] = position
-        relevance[slot] = scores[position] / top if bottom >= 0 and top > 0 else 1 - places[position] / size
-    return order, relevance, finite
+        position = np.uint64(ascending[size - 1 - rank])
+        finite &= abs(scores[position]) < np.inf
+        first, last = first if scores[position] == last else rank, scores[position]
+        places[position], free[rank] = first, rank
+    top = scores[ascending[-1]] if size else 0.0
+    for entry in range(size):
+        place = np.uint32(places[entry])
+        slot = np.uint32(free[place])
+        order[slot], free[place] = entry, free[place] + 1
+        relevance[slot] = scores[entry] / top if last >= 0 and top > 0 else 1 - place / size
+    return finite

@@ -8,17 +8,20 @@ cost more is passed over. The list is in relevance order, and a top 10 is no pre
 import numpy as np
 
 from polytaste_models.jit import kernel
-from polytaste_models.rerankers.inputs import Candidates, Space, distance, new_picks, relevance
-from polytaste_models.rows import Indices
+from polytaste_models.rerankers.distances import distance, points_of
+from polytaste_models.rerankers.inputs import new_picks, relevance
+from polytaste_models.rows import Floats, Indices, Offsets
 
 
 @kernel
-def swap(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
-    items, values, picks = candidates.items, relevance(candidates), new_picks(n)
+def swap(
+    scores: Floats, items: Indices, indptr: Offsets, indices: Indices, vectors: Floats, n: int, lam: float
+) -> Indices:
+    points, values, picks = points_of(items, indptr, indices, vectors), relevance(scores), new_picks(n)
     listed, spread, offered = picks[0], np.zeros(n, np.float64), np.empty(n, np.float64)
     for a in range(n):
         for b in range(a):
-            apart = distance(space, items[a], items[b])
+            apart = distance(points, a, b)
             spread[a] += apart
             spread[b] += apart
     for i in range(n, len(values)):
@@ -31,15 +34,15 @@ def swap(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
         if weakest < 0:
             break
         for a in range(n):
-            offered[a] = distance(space, items[i], items[listed[a]]) if a != weakest else 0.0
+            offered[a] = distance(points, i, listed[a]) if a != weakest else 0.0
             total += offered[a]
         if total > spread[weakest] + 1e-9:
-            leaving = items[listed[weakest]]
+            leaving = listed[weakest]
             for a in range(n - 1):
                 b = a + (a >= weakest)
                 listed[a], spread[a] = (
                     listed[b],
-                    spread[b] + offered[b] - distance(space, leaving, items[listed[b]]),
+                    spread[b] + offered[b] - distance(points, leaving, listed[b]),
                 )
             listed[n - 1], spread[n - 1] = i, total
     return picks

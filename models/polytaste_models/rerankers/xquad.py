@@ -42,7 +42,7 @@ def _xquad(
 
 @kernel
 def explicit(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
-    scores = relative(candidates)[: candidates.base]
+    scores = relative(candidates.scores[: candidates.base])
     indptr, tastes, values = categories_of(candidates.items[: candidates.base], space.aspects)
     for i in range(len(scores)):
         for entry in range(indptr[i], indptr[i + 1]):
@@ -58,4 +58,6 @@ def subprofile(candidates: Candidates, space: Space, n: int, lam: float) -> Indi
     for entry in range(len(tastes)):
         tastes[entry], values[entry] = candidates.tastes[evidence.indices[entry]], evidence.values[entry]
     weights = taste_weights(candidates, space.aspects.width)
-    return _xquad(relative(candidates), candidates.base, evidence.indptr, tastes, values, weights, n, lam)
+    return _xquad(
+        relative(candidates.scores), candidates.base, evidence.indptr, tastes, values, weights, n, lam
+    )

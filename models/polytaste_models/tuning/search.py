@@ -76,7 +76,7 @@ def families(likes: Rows, memory: float) -> list[Family]:
             "als",
             {"factors": factors[-2:][0], "alpha": 6, "l2": 1, "power": 1, "passes": 8},
             [
-                ("l2", 2.0 ** np.arange(-6, 5)),
+                ("l2", [2.0**step for step in range(-6, 5)]),
                 ("alpha", (0, 2, 6, 16, 40, 100)),
                 ("factors", factors),
                 *powers,
@@ -147,8 +147,7 @@ def _climb(family: Family) -> Generator[Params, bool, None]:
     moved = True
     while moved:
         moved = False
-        for name, ladder in family.axes:
-            rungs = np.asarray(ladder).tolist()
+        for name, rungs in family.axes:
             for direction in (1, -1):
                 while 0 <= (rung := rungs.index(point[name]) + direction) < len(rungs):
                     step = point | {name: rungs[rung]}

@@ -52,8 +52,8 @@ def sweep(
         steps = range(5, 101, 5) if algorithm == fine else (10, 30, 50, 75, 100)
         settings += [(algorithm, lam) for lam in sorted({*(step / 100 for step in steps), *given})]
     points = []
-    for algorithm, lam in settings:
-        points.append(measure(candidates, space, judge, algorithm, lam))
+    for setting in settings:
+        points.append(measure(candidates, space, judge, *setting))
         report(len(points) / len(settings))
     return points
 
@@ -71,7 +71,9 @@ def best(points: list[Point], config: ModelConfig) -> Point:
     ] or allowed
     fitting = [point for point in allowed if point.scores["ndcg"] >= (1 - config.allowance) * base["ndcg"]]
     if not fitting:
-        return points[0]
+        if isinstance(config.lam, float) and config.lam:
+            return max(allowed, key=lambda point: point.scores["ndcg"])
+        return points[0]._replace(algorithm=config.algorithm or FLAGSHIP)
     top = max(fitting, key=lambda point: point.scores["alpha_ndcg"]).per_user["alpha_ndcg"]
     return max(
         (point for point in fitting if not beats(top, point.per_user["alpha_ndcg"], 1.5)),
