@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, example, given
+from hypothesis import HealthCheck, Phase, example, given
 from hypothesis import settings as budget
 from hypothesis import strategies as st
 
@@ -73,7 +73,11 @@ def assert_no_formula(path):
                     assert not re.match(r"\s*[=+\-@]", cell) or re.fullmatch(r"-[\d.e+-]+", cell), cell
 
 
-@budget(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@budget(
+    max_examples=15,
+    phases=[Phase.explicit, Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(st.lists(event, max_size=12), st.lists(item, max_size=12))
 @example(
     [
@@ -82,6 +86,7 @@ def assert_no_formula(path):
     ],
     [{"item_id": "item_id", "title": "", "text": "a\r\n=b\r", "categories": ["(no genres listed)"]}],
 )
+@example([{"user_id": "\ufeff", "item_id": "\ufeff"}], [{"item_id": "\ufeff", "title": "a\rb"}])
 def test_any_store_survives_export_and_import(tmp_path, some_events, some_items):
     folder = Path(tempfile.mkdtemp(dir=tmp_path))
     with (

@@ -11,7 +11,8 @@ MARK = "polytaste_export"
 """An empty column with this name says that the file is escaped. Other files' apostrophes are text."""
 
 _CELL_START = r"(^|[;\t\r\n])"
-_RISKY = re.compile(_CELL_START + r"""(?=(?:"|[^\S\t\r\n])*[=+\-@＝＋－＠]|')|^(?=\s|\Z)""")
+# The last branch protects empty text, and a leading blank or byte-order mark, which readers drop.
+_RISKY = re.compile(_CELL_START + r"""(?=(?:"|[^\S\t\r\n])*[=+\-@＝＋－＠]|')|^(?=[\s\ufeff]|\Z)""")
 
 UNESCAPE_SQL = f"regexp_replace({{}}, '{_CELL_START}''', '\\1', 'g')"
 

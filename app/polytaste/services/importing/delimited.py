@@ -45,19 +45,22 @@ def load(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Table, s
         space.notes.append(f"{source.label}: what stands above the header on line {start.lines} was skipped.")
     exported = spreadsheet.MARK in start.header
     with source.text(keep_line_ends=exported) as stream:
-        for _ in range(start.lines):
-            stream.readline()
+        above = [stream.readline() for _ in range(start.lines)]
+        # Left to guess, DuckDB takes the first line break that it meets, even one inside a cell.
+        line_end = r"\r\n" if "".join(above).endswith("\r\n") else r"\n"
         copy = unpack(space, source, stream)
 
     def place(row: int) -> str:
         return f"line {start.lines + _line_of(copy, start, source.quoted, row)}"
 
     table = Table(space.new_name(), source.label, start.header, roles, place, start.delimiter, exported)
-    _read_rows(space, table, copy, start, source.quoted)
+    _read_rows(space, table, copy, start, source.quoted, line_end)
     return table, _DELIMITERS.get(start.delimiter, f"text split by {start.delimiter}")
 
 
-def _read_rows(space: Workspace, table: Table, copy: Path, start: _Start, quoted: bool) -> None:
+def _read_rows(
+    space: Workspace, table: Table, copy: Path, start: _Start, quoted: bool, line_end: str
+) -> None:
     clean = spreadsheet.UNESCAPE_SQL if table.exported else "tidy({})"
     used = sorted({index for found in table.roles.values() for index in found})
     cells = ", ".join(f"{clean.format(f'raw{index}')} AS c{index}" for index in used)
@@ -66,7 +69,7 @@ def _read_rows(space: Workspace, table: Table, copy: Path, start: _Start, quoted
     space.db.execute(
         f"""CREATE TABLE {table.name} AS SELECT {cells} FROM read_csv(
             {quote(str(copy))}, auto_detect = false, header = false, columns = {{{columns}}},
-            delim = {quote(start.delimiter)}, quote = {mark}, escape = {mark},
+            delim = {quote(start.delimiter)}, quote = {mark}, escape = {mark}, new_line = '{line_end}',
             max_line_size = {MAX_ROW_BYTES}, store_rejects = true, rejects_limit = {_MAX_REJECTS},
             rejects_table = '{table.name}_rejects', rejects_scan = '{table.name}_scans')"""
     )
