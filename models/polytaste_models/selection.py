@@ -39,7 +39,7 @@ def _floor(bits: Indices, k: int, maxima: Indices) -> np.int32:
     """
     groups = (2 * k + 31) // 32 * 32
     floor = np.int32(_BLOCKED)
-    if groups > len(maxima) or len(bits) < 2 * groups:
+    if not 0 < groups <= len(maxima) or len(bits) < 2 * groups:
         return floor
     for group in range(groups):
         maxima[group] = floor

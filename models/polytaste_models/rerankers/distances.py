@@ -44,7 +44,7 @@ def _scale(vectors: Floats, item: int) -> np.float32:
 
 @leaf
 def similarity(points: Points, first: int, second: int) -> float:
-    """The cosine of two candidates' vectors, or the Jaccard index of their categories (1 if both have none)."""
+    """The cosine of two candidates' vectors, or the Jaccard index of their categories (1 for none)."""
     items, indptr, indices, vectors, scales = points
     i, j = np.uint64(first), np.uint64(second)
     a, b = np.uint64(items[i]), np.uint64(items[j])
