@@ -10,13 +10,12 @@ from polytaste.services.training import assignments
 from polytaste.store.versions import Model
 from polytaste_models import ALGORITHMS, POOLS, ModelConfig
 from polytaste_models.evaluation.listing import BASE, Entrant, Setting
+from polytaste_models.rerankers import RERANKERS
 
 Name = TypeVar("Name", bound=str)
 
 USUAL_RECOMMENDERS = ("auto", "popular")
 USUAL_LAMBDAS = ("0.25", "0.5", "0.75", "1")
-POOLED = ("subprofile", "polytaste")
-"""The algorithms that read sub-profile recommendations, which are all that a pool changes."""
 MAX_SETTINGS = 2000
 
 
@@ -58,7 +57,7 @@ class Sweep:
             Setting(algorithm, lam, pool)
             for algorithm in algorithms
             if algorithm != "none"
-            for pool in (pools if pools and algorithm in POOLED else [None])
+            for pool in (pools if pools and RERANKERS[algorithm].uses_lists else [None])
             for lam in sorted(lambdas, key=lambda lam: 2 if lam == "auto" else lam)
         ]
         if len(settings) > MAX_SETTINGS:
