@@ -112,7 +112,7 @@ def ask(
 def _rating_errors(pipeline: Pipeline, trial: Trial) -> Doubles:
     data, test = trial.split
     rated = test.strength.with_values(test.rating).where(~np.isnan(test.rating))
-    errors = [np.empty(0)]
+    errors: list[Floats] = [np.empty(0, np.float32)]
     for user in trial.users[rated.lengths[trial.users] > 0]:
         items, ratings = rated.row(user)
         predicted = pipeline.predict(pipeline.profile(data.user_ids[user]), items)
@@ -120,4 +120,4 @@ def _rating_errors(pipeline: Pipeline, trial: Trial) -> Doubles:
             break
         errors.append(predicted - ratings)
     low, high = data.rating_scale or (0, TOP)
-    return np.concatenate(errors) * (high - min(low, 0)) / TOP
+    return np.concatenate(errors, dtype=np.float64) * (high - min(low, 0)) / TOP

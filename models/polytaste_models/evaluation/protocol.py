@@ -48,7 +48,9 @@ class Protocol(NamedTuple):
             if aspects.width == 0:
                 raise ModelError("the most diverse users cannot be chosen, since no item has a category")
             users = most_diverse_users(split.train, users, aspects, self.users or len(users))
-        untested = np.flatnonzero(split.test.strength.column_counts() == 0) if self.test_items else ()
+        untested = (
+            np.flatnonzero(split.test.strength.column_counts() == 0).tolist() if self.test_items else ()
+        )
         return Trial(split, users, [dataset.items[position]._replace(hidden=True) for position in untested])
 
     def _divide(self, dataset: Dataset, fold: int) -> splits.Split:
