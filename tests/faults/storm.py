@@ -124,13 +124,17 @@ def storm(folder, kills, seed=0, patient=True):
         assert not traffic.wrong, traffic.wrong[:5]
         _check_events(database, http, traffic.acknowledged)
         _check_models(database, settings, http, traffic.served)
+        history = jobs.recent(database, jobs.HISTORY)
+        failures = Counter(job.error for job in history if job.error)
+        assert all("stopped answering" in error for error in failures), failures
         return {
             "kills": dict(killed),
             "acknowledged events, none lost": len(traffic.acknowledged) * BATCH,
             "lists served, all sound": traffic.served.total(),
             "versions served": len(traffic.served),
             "jobs": jobs.counts(database),
-            "jobs tried again": sum(job.attempts > 1 for job in jobs.recent(database, jobs.HISTORY)),
+            "jobs tried again": sum(job.attempts > 1 for job in history),
+            "why jobs failed": dict(failures),
         }
 
 
