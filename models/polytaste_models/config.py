@@ -34,7 +34,7 @@ class ModelConfig(Options):
     params: dict[str, Any] = {}
     algorithm: Algorithm | None = None
     lam: Lambda | None = None
-    """The served defaults. Left out, they are chosen on validation data."""
+    """The served defaults. Left out, see `chooses_defaults`."""
     allowance: float = Field(0.03, ge=0, le=1)
     """The share of the undiversified nDCG that the default list may give up for α-nDCG."""
     distance: Distance = "category"
@@ -60,6 +60,11 @@ class ModelConfig(Options):
     @property
     def pool_name(self) -> Pool:
         return self.pool or ("cs" if self.recommender in ("plsa", "listrank") else "fold-in")
+
+    @property
+    def chooses_defaults(self) -> bool:
+        """Whoever trains one of the paper's pools wants its algorithm served."""
+        return self.recommender == "auto" or self.pool_name == "fold-in"
 
     @property
     def taste_depth(self) -> int:

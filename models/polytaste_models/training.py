@@ -129,7 +129,7 @@ def _validate(dataset: Dataset, findings: Findings, run: _Run) -> Findings:
     points = tradeoff.sweep(candidates, space, judge, config, report)
     served = (
         tradeoff.best(points, config)
-        if auto
+        if config.chooses_defaults
         else tradeoff.measure(candidates, space, judge, pipeline.algorithm, pipeline.usual_lam)
     )
     return findings | {

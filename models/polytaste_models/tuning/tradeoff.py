@@ -45,7 +45,7 @@ def sweep(
     report: Callable[[float], None],
 ) -> list[Point]:
     """The base list first. The algorithm that is likeliest to be served is measured most finely."""
-    fine = config.algorithm or (FLAGSHIP if config.recommender == "auto" else None)
+    fine = config.algorithm or (FLAGSHIP if config.chooses_defaults else None)
     given = [config.lam] if isinstance(config.lam, float) and config.lam else []
     settings = [("none", 0.0)]
     for algorithm in ALGORITHMS[1:]:
