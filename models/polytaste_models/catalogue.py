@@ -42,6 +42,8 @@ class Catalogue:
     """The items' own vectors if they have any, else learned ones."""
     popularity: Floats
     """For each item known at training, its likes as a share of the most liked item's."""
+    momentum: Floats
+    """Likewise, its share of the latest events over its share of all."""
     features: Features
     proxies: Rows
     """Item x liked item. One that nobody had liked at training stands in for, and is scored by, these."""
@@ -49,7 +51,9 @@ class Catalogue:
     """Items whose proxies are newer than the precomputed lists."""
 
     @staticmethod
-    def build(items: Sequence[Item], likes: Rows, taxonomy: Taxonomy, seed: int) -> "Catalogue":
+    def build(
+        items: Sequence[Item], likes: Rows, momentum: Floats, taxonomy: Taxonomy, seed: int
+    ) -> "Catalogue":
         counts = likes.column_counts()
         popularity = (counts / counts.max()).astype(np.float32)
         features = Features.fit(items)
@@ -79,6 +83,7 @@ class Catalogue:
             taxonomy=taxonomy,
             vectors=unit_rows(features.vectors) if own else learned,
             popularity=popularity,
+            momentum=momentum,
             features=features,
             proxies=Rows.empty(len(items), len(items)),
             changed=np.zeros(len(items), np.bool_),
@@ -148,11 +153,16 @@ class Catalogue:
 
     def known(self, rows: Rows) -> Rows:
         """Histories in terms that a trained model can score: unliked and new items bring their proxies."""
+        if not np.count_nonzero(self._cold.take(rows.indices)):
+            return Rows(rows.indptr, rows.indices, rows.values, len(self.popularity))
         return sparse_product(rows, self._stand_ins)
+
+    def warm(self) -> None:
+        sparse_product(Rows.empty(0, len(self.ids)), self._stand_ins)
 
     def strange(self, rows: Rows) -> bool:
         """Whether these histories hold an item that resembles nothing that was liked at training."""
-        return self._strange is not None and bool(self._strange.take(rows.indices).any())
+        return self._strange is not None and bool(np.count_nonzero(self._strange.take(rows.indices)))
 
     @cached_property
     def _strange(self) -> Mask | None:

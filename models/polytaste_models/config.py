@@ -20,9 +20,11 @@ class Search(Options):
     """The `params` of recommender `auto`."""
 
     seconds: float | None = Field(None, gt=0, le=86_400)
-    """The search's budget: by default 60, or 20 per million events if that is more."""
+    """The search's budget: by default 80, or 20 per million events if that is more."""
     memory_mb: int = Field(1200, ge=1)
     """The most that one candidate model may take while it is fitted."""
+    trend: float | None = Field(None, ge=0, le=2)
+    """The power of an item's momentum on its score; by default from held-out events, and 0 for ratings."""
     search_again: bool = False
     """Search at every training, and not only when the data has doubled or halved."""
 

@@ -9,6 +9,7 @@ from polytaste_models.catalogue import Catalogue
 from polytaste_models.config import ModelConfig
 from polytaste_models.data import Dataset
 from polytaste_models.errors import ModelError
+from polytaste_models.feedback import SHOWS, Signals
 from polytaste_models.names import Pool
 from polytaste_models.pipeline import Pipeline, Precomputed
 from polytaste_models.pools import FoldIn, fit_pool
@@ -17,7 +18,7 @@ from polytaste_models.recommenders.blend import Blend
 from polytaste_models.recommenders.popular import PopularScorer
 from polytaste_models.rerankers.flagship import USUAL_CALIBRATION
 from polytaste_models.retrieval import Retriever
-from polytaste_models.rows import Indices, Rows
+from polytaste_models.rows import Floats, Indices, Rows
 from polytaste_models.runner import Runner, spans
 from polytaste_models.slates import Slates
 from polytaste_models.subprofiles import tastes_of
@@ -36,7 +37,9 @@ def prepare(dataset: Dataset, config: ModelConfig) -> tuple[Pipeline, Rows]:
         raise ModelError(f"there is nothing to train on: the data has {len(signals.item)} events; {cause}")
     # Copies, so that the digest's arrays for what is seen but not liked can be freed.
     likes = Rows(likes.indptr.copy(), likes.indices.copy(), likes.values.copy(), likes.width)
-    catalogue = Catalogue.build(dataset.items, likes, config.taxonomy, config.seed)
+    catalogue = Catalogue.build(
+        dataset.items, likes, _momentum(signals, likes.width), config.taxonomy, config.seed
+    )
     everybody = Rows.from_dense(catalogue.popularity[None])
     usual_tastes = tastes_of(everybody, catalogue.aspects, config.tastes)
     tastes = tastes_of(
@@ -62,7 +65,23 @@ def prepare(dataset: Dataset, config: ModelConfig) -> tuple[Pipeline, Rows]:
 
 
 def context_of(pipeline: Pipeline, runner: Runner) -> Context:
-    return Context(pipeline.catalogue.features, pipeline.config.seed, runner)
+    return Context(
+        pipeline.catalogue.features, pipeline.config.seed, runner, None, pipeline.catalogue.momentum
+    )
+
+
+def _momentum(signals: Signals, items: int) -> Floats:
+    """Each item's share of the latest tenth of the timed events over its share of all, shrunk towards 1."""
+    timed = np.flatnonzero(~np.isnan(signals.time) & (signals.role != SHOWS))
+    times, named = signals.time[timed], signals.item[timed]
+    latest = times > np.quantile(times, 0.9) if len(times) else times > 0
+    if not latest.any():
+        return np.ones(items, np.float32)
+    found, expected = (
+        np.bincount(named[latest], minlength=items),
+        latest.mean() * np.bincount(named, minlength=items),
+    )
+    return np.asarray((found + 3) / (expected + 3), np.float32)
 
 
 def with_scorer(

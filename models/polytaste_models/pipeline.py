@@ -192,14 +192,14 @@ class Pipeline:
     def warm(self) -> None:
         """Compile or load every kernel that serving uses, and build the indexes."""
         self.profile("")
+        self.catalogue.warm()
         visitor = self.similar(self.catalogue.ids[int(self.catalogue.popularity.argmax())])
         compile_rerankers()
         self.recommend(visitor, Query(algorithm="subprofile", lam=0.5))
         self.recommend(visitor, Query(categories=self.catalogue.label_names[:1]))
         self.recommend(visitor, Query(explain=True))
-        candidates = self.candidates(Profile())
-        if candidates.base:
-            rivalled(candidates, self.signals.item[:0], Rows.empty(0, len(self.catalogue.ids)), PROXY_TRUST)
+        items, one = np.zeros(1, np.int32), np.ones(1, np.float32)
+        rivalled(items, one, 1, items, Rows.empty(0, 1), PROXY_TRUST)
 
     def _candidates(self, profile: Profile, query: Query, needed: int, with_lists: bool) -> Candidates:
         """From the cheapest source that has `needed` of them: precomputed, remembered, or made to order."""
@@ -232,16 +232,17 @@ class Pipeline:
         candidates = unpack(self.precomputed.slates, row, blocked, with_lists)
         if candidates.base < max(needed, 1):
             return None
+        return None if self._rivalled(candidates, profile.user, needed) else candidates
+
+    def _rivalled(self, candidates: Candidates, user: int, needed: int) -> bool:
         newcomers = self.catalogue.newcomers
-        if len(newcomers.indices):
-            seen = self.signals.item[
-                self.signals.indptr[profile.user] : self.signals.indptr[profile.user + 1]
-            ]
-            if rivalled(
-                candidates, seen, newcomers, 1.0 if self.retriever.scorer.knows_cold_items else PROXY_TRUST
-            ):
-                return None
-        return candidates
+        if not len(newcomers.indices):
+            return False
+        seen = self.signals.item[self.signals.indptr.item(user) : self.signals.indptr.item(user + 1)]
+        trust = 1.0 if self.retriever.scorer.knows_cold_items else PROXY_TRUST
+        return rivalled(
+            candidates.items, candidates.scores[: candidates.base], needed, seen, newcomers, trust
+        )
 
     def _retrieve(
         self, profile: Profile, blocked: Mask, depth: int, with_lists: bool, allow_seen: bool = False

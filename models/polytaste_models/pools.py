@@ -62,7 +62,7 @@ class Pool(ABC):
 class FoldIn(Pool):
     def lists(self, asking: Asking, scorer: Scorer) -> Rows:
         best, trained = asking.best_by_base(), asking.subprofiles.width
-        if best.width > trained:
+        if best.width > trained and best.indices.max(initial=0) >= trained:
             best = best.where(best.indices < trained)
         return best.with_values(scorer.score_at(asking.subprofiles, best))
 

@@ -43,7 +43,7 @@ class Retriever:
         likes = history.likes
         scores, counts = finished(self.scorer, history, catalogue, blocked, allow_seen, popularity)
         tastes = tastes_of(likes, catalogue.aspects, self.most_tastes)
-        if not counts.all():
+        if np.count_nonzero(counts) < len(counts):
             tastes = Rows.stack([tastes, self.usual_tastes]).take(
                 np.where(counts, np.arange(len(counts)), len(counts))
             )
@@ -60,13 +60,14 @@ class Retriever:
     ) -> Rows:
         subprofiles = catalogue.known(split(history.likes, catalogue.aspects, tastes))
         asking = Asking(tastes, subprofiles, scores, catalogue.members, self.taste_depth)
-        if not counts.any():
+        personal = np.count_nonzero(counts)
+        if not personal:
             return asking.best_by_base()
         lists = self.pool.lists(asking, self.scorer)
         if len(history.fatigue.indices):
             factors = history.fatigue.to_scipy().toarray()[tastes.owners[lists.owners], lists.indices]
             lists = lists.with_values(lists.values * np.where(factors > 0, factors, 1))
-        if not counts.all():
+        if personal < len(counts):
             rows = np.arange(lists.count)
             lists = Rows.stack([lists, asking.best_by_base()]).take(
                 rows + lists.count * (counts[tastes.owners] == 0)

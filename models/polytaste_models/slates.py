@@ -112,21 +112,21 @@ def unpack(slates: Slates, user: int, blocked: Mask, with_lists: bool) -> Candid
 
 
 @kernel
-def rivalled(candidates: Candidates, seen: Indices, proxies: Rows, trust: float) -> bool:
-    """Whether an item with one of these rows of proxies might outscore the end of R.
+def rivalled(items: Indices, scores: Floats, needed: int, seen: Indices, proxies: Rows, trust: float) -> bool:
+    """Whether an item with one of these rows of proxies might be among the best `needed` of R.
 
     A proxy outside R scores at most what the end of R does, unless it is seen: then assume the best score.
     """
-    floor = candidates.scores[candidates.base - 1]
+    floor = scores[-1]
     lead = np.zeros(proxies.width, np.float32)
     for item in seen:
-        lead[item] = candidates.scores[0] - floor
-    for position in range(candidates.base):
-        lead[candidates.items[position]] = candidates.scores[position] - floor
+        lead[item] = scores[0] - floor
+    for position in range(len(scores)):
+        lead[items[position]] = scores[position] - floor
     for row in range(len(proxies.indptr) - 1):
         bound = 0.0
         for entry in range(proxies.indptr[row], proxies.indptr[row + 1]):
             bound += proxies.values[entry] * (floor + lead[proxies.indices[entry]])
-        if trust * bound > floor:
+        if trust * bound > scores[needed - 1]:
             return True
     return False

@@ -25,6 +25,7 @@ Progress = Callable[[float, str], None]
 Findings = dict[str, Any]
 
 _USERS_TO_SEARCH, _USERS_TO_REPORT = 3000, 1000
+_MOST_DRAWS = 4
 
 
 class _Run(NamedTuple):
@@ -99,43 +100,53 @@ def _validate(dataset: Dataset, findings: Findings, run: _Run) -> Findings:
     validation = Validation.of(dataset, config, _USERS_TO_SEARCH if auto else _USERS_TO_REPORT)
     if validation is None:
         return findings
-    scorer: Scorer
-    method: Method
     if auto and "recipe" not in findings:
-        limits, events = Search.model_validate(config.params), len(dataset.log.item)
-        seconds = limits.seconds or max(60, 20e-6 * events)
-        trials, count = search(
-            validation, seconds, limits.memory_mb * 1e6, run.runner, run.stage("searching", 0.05, 0.45)
-        )
-        run.stage("blending", 0.45, 0.5)
-        method, scorer = blend(trials, validation)
-        alone = {trial.member.recommender: round(trial.quality.mean().item() / 2, 5) for trial in trials}
-        searched = {"events": events, "settings": config.params, "trials": count, "families": alone}
-        findings = {"recipe": method.model_dump(), "search": searched}
-        del trials
+        findings, scorer = _search(validation, len(dataset.log.item), run)
     else:
         run.stage("fitting on the rest", 0.05, 0.5)
-        method = _method(config, findings, validation.likes)
-        scorer = method.fit(validation.likes, context_of(validation.pipeline, run.runner))
+        scorer = None
     report = run.stage("measuring the trade-off", 0.5, 0.65)
-    pipeline = with_scorer(
-        validation.pipeline, scorer, method, validation.likes, run.runner, lambda _: report(0)
-    )
-    check_finite(pipeline)
-    judge = validation.judge
-    candidates = [pipeline.candidates(profile) for profile in pipeline.profiles(judge.users)]
-    space = pipeline.space(config.distance)
-    space = space._replace(calibration=calibrate(candidates, space, judge))
-    points = tradeoff.sweep(candidates, space, judge, config, report)
-    served = (
-        tradeoff.best(points, config)
-        if config.chooses_defaults
-        else tradeoff.measure(candidates, space, judge, pipeline.algorithm, pipeline.usual_lam)
-    )
+    samples = [_sample(validation, findings, scorer, run, report)]
+    # A few hundred users cannot tell a cost of 2% from one of 4%, so small data is split again.
+    draws = min(_USERS_TO_SEARCH // len(validation.judge.users), _MOST_DRAWS) if auto else 1
+    again = (Validation.of(dataset, config, _USERS_TO_SEARCH, draw) for draw in range(1, draws))
+    samples += [_sample(each, findings, None, run, report) for each in again if each]
+    calibration = calibrate(samples)
+    samples = [each._replace(space=each.space._replace(calibration=calibration)) for each in samples]
+    points = tradeoff.sweep(samples, config, report)
+    if config.chooses_defaults:
+        served = tradeoff.best(points, config)
+    else:
+        served = tradeoff.measure(samples, validation.pipeline.algorithm, validation.pipeline.usual_lam)
+    users, cut_off = len(validation.judge.users), validation.judge.k
     return findings | {
-        "validation": {"split": validation.split, "users": len(judge.users), "cut_off": judge.k},
-        "calibration": space.calibration.tolist(),
+        "validation": {"split": validation.split, "users": users, "draws": len(samples), "cut_off": cut_off},
+        "calibration": calibration.tolist(),
         "chosen": {"algorithm": served.algorithm, "lambda": served.lam},
         "scores": served.scores,
         "tradeoff": [{"algorithm": point.algorithm, "lambda": point.lam, **point.scores} for point in points],
     }
+
+
+def _search(validation: Validation, events: int, run: _Run) -> tuple[Findings, Scorer | None]:
+    limits = Search.model_validate(run.config.params)
+    seconds, report = limits.seconds or max(80, 20e-6 * events), run.stage("searching", 0.05, 0.45)
+    trials, count = search(validation, seconds, limits.memory_mb * 1e6, run.runner, report)
+    run.stage("blending", 0.45, 0.5)
+    method, scorer = blend(trials, validation, limits.trend)
+    alone = {trial.member.recommender: round(trial.quality.mean().item() / 2, 5) for trial in trials}
+    searched = {"events": events, "settings": run.config.params, "trials": count, "families": alone}
+    return {"recipe": method.model_dump(), "search": searched}, scorer
+
+
+def _sample(
+    validation: Validation, findings: Findings, scorer: Scorer | None, run: _Run, report: Report
+) -> tradeoff.Sample:
+    """The judged users' candidates, from `scorer` if it is already fitted."""
+    pipeline, likes = validation.pipeline, validation.likes
+    method = _method(run.config, findings, likes)
+    scorer = scorer or method.fit(likes, context_of(pipeline, run.runner))
+    pipeline = with_scorer(pipeline, scorer, method, likes, run.runner, lambda _: report(0))
+    check_finite(pipeline)
+    candidates = [pipeline.candidates(profile) for profile in pipeline.profiles(validation.judge.users)]
+    return tradeoff.Sample(candidates, pipeline.space(run.config.distance), validation.judge)

@@ -30,6 +30,8 @@ class Context(NamedTuple):
     runner: Runner = Runner()
     memory: int | None = None
     """Bytes that the fit may use; by default, what the machine has free."""
+    momentum: Floats | None = None
+    """Per item, its share of the latest events over its share of all of them."""
 
     def require(self, size: float, method: str, instead: str) -> None:
         """Refuse, before any work, a fit that cannot be held."""

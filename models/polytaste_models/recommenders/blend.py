@@ -16,11 +16,14 @@ from polytaste_models.rows import Floats, Rows
 class BlendScorer(Scorer):
     scorers: list[Scorer]
     weights: list[float]
+    boost: Floats | None = None
 
     def score(self, rows: Rows) -> Floats:
         total = np.zeros((rows.count, rows.width), np.float32)
         for scorer, weight in zip(self.scorers, self.weights, strict=True):
             add_unit_rows(total, weight, scorer.score(rows))
+        if self.boost is not None:
+            total *= self.boost
         return total
 
     def score_at(self, rows: Rows, wanted: Rows) -> Floats:
@@ -39,6 +42,10 @@ def add_unit_rows(total: Floats, weight: float, scores: Floats) -> None:
             total[row, column] += scale * scores[row, column]
 
 
+def boost(momentum: Floats | None, trend: float) -> Floats | None:
+    return momentum**trend if trend and momentum is not None else None
+
+
 class Member(Options):
     recommender: str
     params: dict[str, Any] = {}
@@ -52,6 +59,8 @@ class Member(Options):
 class Blend(Method):
     members: list[Member]
     """The first is the lead, which also recommends for sub-profiles."""
+    trend: float = 0.0
+    """Scores are multiplied by each item's momentum to this power."""
 
     @property
     def lead(self) -> Method:
@@ -59,4 +68,6 @@ class Blend(Method):
 
     def fit(self, likes: Rows, context: Context) -> BlendScorer:
         scorers = [member.method.fit(likes, context) for member in self.members]
-        return BlendScorer(scorers, [member.weight for member in self.members])
+        return BlendScorer(
+            scorers, [member.weight for member in self.members], boost(context.momentum, self.trend)
+        )

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.rerankers.flagship import FEATURES, FROM_BASE, USUAL_CALIBRATION, describe
-from polytaste_models.rerankers.inputs import Candidates, Space
 from polytaste_models.rows import Doubles
+from polytaste_models.tuning.tradeoff import Sample
 
 _PRIOR = 10.0
 """The pull towards the usual weights, which decides where held-out events are few."""
@@ -17,23 +16,22 @@ _PRIOR = 10.0
 _BOUNDS = [(None, None)] * (FROM_BASE - 1) + [(0.5, None)] + [(0, None)] * (len(FEATURES) - FROM_BASE)
 
 
-def calibrate(candidates: Sequence[Candidates], space: Space, judge: Judge) -> Doubles:
+def calibrate(samples: Sequence[Sample]) -> Doubles:
     """Logistic regression over the candidates of the judged users."""
-    usable = [(user, found) for user, found in enumerate(candidates) if found.base and found.likes]
-    if not usable:
+    tables, outcomes = [], []
+    for candidates, space, judge in samples:
+        for user, found in enumerate(candidates):
+            if found.base and found.likes:
+                tables.append(describe(found, space)[0])
+                outcomes.append(np.isin(found.items, judge.relevant.row(user)[0]))
+    if not tables:
         return USUAL_CALIBRATION
-    tables = [describe(found, space)[0] for _, found in usable]
-    table = np.concatenate(tables, axis=1)
-    taken = np.concatenate([np.isin(found.items, judge.relevant.row(user)[0]) for user, found in usable])
-    # Misses are nearly all of the table, and a tenth of them, weighed tenfold, says as much.
-    kept = (
-        taken | (np.arange(len(taken)) % 10 == 0) if len(taken) > 100_000 else np.ones(len(taken), np.bool_)
-    )
-    table, counts, taken = (
-        table[:, kept],
-        np.where(taken, 1, (~taken).sum() / max((kept & ~taken).sum(), 1))[kept],
-        taken[kept],
-    )
+    taken = np.concatenate(outcomes)
+    # Misses are nearly all of a large table, and a tenth of them, weighed tenfold, says as much.
+    stride = 10 if len(taken) > 100_000 else 1
+    kept = taken | (np.arange(len(taken)) % stride == 0)
+    table, taken = np.concatenate(tables, axis=1)[:, kept], taken[kept]
+    counts = np.where(taken, 1.0, stride)
 
     def loss(weights: Doubles) -> tuple[float, Doubles]:
         odds, pull = weights @ table, weights - USUAL_CALIBRATION

@@ -106,8 +106,8 @@ def search(
 ) -> tuple[list[Trial], int]:
     """Each family's best trial, best first, and the number of trials.
 
-    Families take turns, and each gets its first trial whatever the budget. Half the budget is for
-    climbing, and the rest for growing EASE.
+    Families take turns, and each gets its first trial whatever the budget. The last third of the
+    budget is kept for growing EASE.
     """
     began, count = monotonic(), 0
     chosen = families(validation.likes, memory)
@@ -115,7 +115,7 @@ def search(
     finish = {family.recommender: family.finish for family in chosen}
     points = {name: next(climb) for name, climb in climbs.items()}
     best: dict[str, Trial] = {}
-    while points and (not best or monotonic() - began < seconds / 2):
+    while points and (not best or monotonic() - began < seconds * 2 / 3):
         members = [Member(recommender=name, params=finish[name](point)) for name, point in points.items()]
         for member, trial in zip(members, _trials(members, validation, runner), strict=True):
             name, count = member.recommender, count + 1

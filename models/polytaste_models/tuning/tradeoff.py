@@ -27,23 +27,28 @@ class Point(NamedTuple):
         return {name: round(value, 5) for name, value in averages(self.per_user).items()}
 
 
-def measure(
-    candidates: Sequence[Candidates], space: Space, judge: Judge, algorithm: str, lam: float
-) -> Point:
-    reranker, lists = choose(algorithm, judge.k, lam), np.full((len(candidates), judge.k), -1, np.int32)
-    for row, found in zip(lists, candidates, strict=True):
-        picks = reranker(found, space, judge.k, lam)[0]
-        row[: len(picks)] = found.items.take(picks)
-    return Point(algorithm, lam, judge.per_user(lists, _METRICS))
+class Sample(NamedTuple):
+    """The judged users of one split, with their candidates."""
+
+    candidates: Sequence[Candidates]
+    space: Space
+    judge: Judge
+
+    def judged(self, algorithm: str, lam: float) -> dict[str, Doubles]:
+        k = self.judge.k
+        reranker, lists = choose(algorithm, k, lam), np.full((len(self.candidates), k), -1, np.int32)
+        for row, found in zip(lists, self.candidates, strict=True):
+            picks = reranker(found, self.space, k, lam)[0]
+            row[: len(picks)] = found.items.take(picks)
+        return self.judge.per_user(lists, _METRICS)
 
 
-def sweep(
-    candidates: Sequence[Candidates],
-    space: Space,
-    judge: Judge,
-    config: ModelConfig,
-    report: Callable[[float], None],
-) -> list[Point]:
+def measure(samples: Sequence[Sample], algorithm: str, lam: float) -> Point:
+    parts = [sample.judged(algorithm, lam) for sample in samples]
+    return Point(algorithm, lam, {name: np.concatenate([part[name] for part in parts]) for name in _METRICS})
+
+
+def sweep(samples: Sequence[Sample], config: ModelConfig, report: Callable[[float], None]) -> list[Point]:
     """The base list first. The algorithm that is likeliest to be served is measured most finely."""
     fine = config.algorithm or (FLAGSHIP if config.chooses_defaults else None)
     given = [config.lam] if isinstance(config.lam, float) and config.lam else []
@@ -53,7 +58,7 @@ def sweep(
         settings += [(algorithm, lam) for lam in sorted({*(step / 100 for step in steps), *given})]
     points = []
     for setting in settings:
-        points.append(measure(candidates, space, judge, *setting))
+        points.append(measure(samples, *setting))
         report(len(points) / len(settings))
     return points
 

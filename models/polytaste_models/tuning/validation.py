@@ -37,7 +37,7 @@ class Validation:
     """The judged users' histories."""
 
     @staticmethod
-    def of(dataset: Dataset, config: ModelConfig, users: int) -> "Validation | None":
+    def of(dataset: Dataset, config: ModelConfig, users: int, draw: int = 0) -> "Validation | None":
         """Holds out the latest events of half the users, where times allow, and random ones of the rest.
 
         The latest alone are mostly the tail of one last visit: tuning on them favours look-alikes of that
@@ -48,9 +48,9 @@ class Validation:
             kind = "latest" if config.feedback.half_life_days else "latest and random"
         if kind == "latest and random":
             log = dataset.log
-            timeless = (np.arange(len(dataset.user_ids)) % 2 == 1).repeat(np.diff(log.indptr))
+            timeless = (np.arange(len(dataset.user_ids)) % 2 != draw % 2).repeat(np.diff(log.indptr))
             dataset = replace(dataset, log=log._replace(time=np.where(timeless, np.nan, log.time)))
-        split = (random_split if kind == "random" else latest_split)(dataset, SHARE, config.seed)
+        split = (random_split if kind == "random" else latest_split)(dataset, SHARE, config.seed + draw)
         judged = judged_users(split, users, config.seed)
         if len(judged) < FEWEST_USERS:
             return None
