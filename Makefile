@@ -6,10 +6,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 .PHONY: demo test lint constraints clean
 
-demo: $(VENV)/.runtime
+demo: $(VENV)/.runtime $(VENV)/.kernels
 	$(BIN)/polytaste demo $(ARGS)
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev $(VENV)/.kernels
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: $(VENV)/.dev
@@ -36,3 +36,8 @@ $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]'
 	@touch $@ $(VENV)/.runtime
+
+# numba's cache misses a change to a function that a kernel calls from another file.
+$(VENV)/.kernels: $(shell find models -name '*.py') | $(BIN)/pip
+	find models -name '*.nb[ic]' -delete
+	@touch $@
