@@ -24,8 +24,8 @@ from polytaste_models.tuning.validation import Validation
 Progress = Callable[[float, str], None]
 Findings = dict[str, Any]
 
-_USERS_TO_SEARCH, _USERS_TO_REPORT = 3000, 1000
-_MOST_DRAWS = 4
+_USERS_TO_SEARCH, _USERS_TO_REPORT = 6000, 1000
+_USERS_TO_CHOOSE, _MOST_DRAWS = 3000, 4
 
 
 class _Run(NamedTuple):
@@ -108,7 +108,7 @@ def _validate(dataset: Dataset, findings: Findings, run: _Run) -> Findings:
     report = run.stage("measuring the trade-off", 0.5, 0.65)
     samples = [_sample(validation, findings, scorer, run, report)]
     # A few hundred users cannot tell a cost of 2% from one of 4%, so small data is split again.
-    draws = min(_USERS_TO_SEARCH // len(validation.judge.users), _MOST_DRAWS) if auto else 1
+    draws = min(_USERS_TO_CHOOSE // len(validation.judge.users), _MOST_DRAWS) if auto else 1
     again = (Validation.of(dataset, config, _USERS_TO_SEARCH, draw) for draw in range(1, draws))
     samples += [_sample(each, findings, None, run, report) for each in again if each]
     calibration = calibrate(samples)
@@ -134,7 +134,7 @@ def _search(validation: Validation, events: int, run: _Run) -> tuple[Findings, S
     trials, count = search(validation, seconds, limits.memory_mb * 1e6, run.runner, report)
     run.stage("blending", 0.45, 0.5)
     method, scorer = blend(trials, validation, limits.trend)
-    alone = {trial.member.recommender: round(trial.quality.mean().item() / 2, 5) for trial in trials}
+    alone = {trial.member.recommender: round(trial.quality.mean().item(), 5) for trial in trials}
     searched = {"events": events, "settings": run.config.params, "trials": count, "families": alone}
     return {"recipe": method.model_dump(), "search": searched}, scorer
 

@@ -15,7 +15,7 @@ from polytaste_models.tuning.validation import CUT_OFF, Validation, beats, padde
 
 _SHORTLIST = 200
 _WEIGHTS = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0)
-_LEAST_GAIN = 1.003
+_LEAST_GAIN = 1.001
 """Each member costs every live request some time, so it has to earn its place."""
 _TRENDS = (0.5, 0.35, 0.2, 0.1)
 _TREND_COST = 0.01

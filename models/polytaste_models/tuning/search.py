@@ -45,16 +45,18 @@ class Family:
     axes: Sequence[Axis] = ()
     finish: Callable[[Params], Params] = dict
     """From a point of the search to the recommender's own settings."""
-    sizes: Sequence[int] = ()
-    """Larger values of `items`, tried once the rest is settled."""
+    growth: Sequence[Params] = ()
+    """Larger models, tried once the rest is settled."""
+    grows_behind: bool = False
+    """Whether to try them even if another family leads. In a blend they would mostly just slow it."""
 
 
 def families(likes: Rows, memory: float) -> list[Family]:
     counts = np.sort(likes.column_counts())[::-1]
     liked, unit = int(np.count_nonzero(counts)), usual_l2(likes, 0)
     powers = [("power", _POWERS)] if np.ptp(likes.values) > 0 else []
-    widest = min(_MOST_FACTOR_CELLS // likes.width, memory // (16 * (likes.count + likes.width)), liked, 128)
-    factors = [size for size in (8, 16, 32, 64, 128) if size <= max(widest, 8)]
+    widest = min(_MOST_FACTOR_CELLS // likes.width, memory // (16 * (likes.count + likes.width)), liked)
+    factors = [size for size in (8, 16, 32, 64) if size <= max(widest, 8)]
 
     def als(point: Params) -> Params:
         """The best penalty follows the confidence, so the search moves their ratio."""
@@ -74,7 +76,7 @@ def families(likes: Rows, memory: float) -> list[Family]:
         ),
         Family(
             "als",
-            {"factors": factors[-2:][0], "alpha": 6, "l2": 1, "power": 1, "passes": 8},
+            {"factors": factors[-1], "alpha": 6, "l2": 1, "power": 1, "passes": 8},
             [
                 ("l2", [2.0**step for step in range(-6, 5)]),
                 ("alpha", (0, 2, 6, 16, 40, 100)),
@@ -82,6 +84,7 @@ def families(likes: Rows, memory: float) -> list[Family]:
                 *powers,
             ],
             als,
+            [{"factors": 128}] if widest >= 128 else [],
         ),
         Family("content", {}),
         Family("popular", {}),
@@ -97,7 +100,9 @@ def families(likes: Rows, memory: float) -> list[Family]:
             "items": min(_SMALL_EASE, int((memory / BYTES_PER_PAIR) ** 0.5)),
         }
         sizes = sorted({min(most, 2 * _SMALL_EASE), most}) if most > _SMALL_EASE else []
-        found.insert(0, Family("ease", start, axes, sizes=sizes))
+        found.insert(
+            0, Family("ease", start, axes, growth=[{"items": size} for size in sizes], grows_behind=True)
+        )
     return found
 
 
@@ -107,7 +112,7 @@ def search(
     """Each family's best trial, best first, and the number of trials.
 
     Families take turns, and each gets its first trial whatever the budget. The last third of the
-    budget is kept for growing EASE.
+    budget is kept for larger models.
     """
     began, count = monotonic(), 0
     chosen = families(validation.likes, memory)
@@ -128,11 +133,13 @@ def search(
                 del points[name]
             report(min((monotonic() - began) / seconds, 1))
     for family in chosen:
-        for size in family.sizes if family.recommender in best else ():
+        leader = max(best, key=lambda name: best[name].quality.mean())
+        grows = family.recommender == leader or (family.grows_behind and family.recommender in best)
+        for step, larger in enumerate(family.growth if grows else ()):
             last = best[family.recommender]
-            if size > 2 * _SMALL_EASE and monotonic() - began + 3 * last.seconds > seconds:
+            if step and monotonic() - began + 3 * last.seconds > seconds:
                 break
-            member = last.member.model_copy(update={"params": last.member.params | {"items": size}})
+            member = last.member.model_copy(update={"params": last.member.params | larger})
             (trial,), count = _trials([member], validation, runner), count + 1
             if trial is None or not beats(trial.quality, last.quality, 1):
                 break

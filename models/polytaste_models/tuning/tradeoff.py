@@ -66,8 +66,8 @@ def sweep(samples: Sequence[Sample], config: ModelConfig, report: Callable[[floa
 def best(points: list[Point], config: ModelConfig) -> Point:
     """The most α-nDCG within the allowance of nDCG.
 
-    With so many points one wins by luck. So of those that the winner does not clearly beat, a list more
-    varied than the base list goes first, then the flagship, and then the higher nDCG.
+    With so many points one wins by luck. So of those that the winner does not clearly beat, the flagship
+    goes first, and then the higher nDCG.
     """
     base = points[0].scores
     allowed = [point for point in points[1:] if config.algorithm in (None, point.algorithm)]
@@ -82,9 +82,5 @@ def best(points: list[Point], config: ModelConfig) -> Point:
     top = max(fitting, key=lambda point: point.scores["alpha_ndcg"]).per_user["alpha_ndcg"]
     return max(
         (point for point in fitting if not beats(top, point.per_user["alpha_ndcg"], 1)),
-        key=lambda point: (
-            point.scores["ild"] > base["ild"],
-            point.algorithm == FLAGSHIP,
-            point.scores["ndcg"],
-        ),
+        key=lambda point: (point.algorithm == FLAGSHIP, point.scores["ndcg"]),
     )

@@ -75,9 +75,12 @@ class Validation:
         return Runner().map(scorer.score, [block.likes for block in self.blocks])
 
     def quality(self, lists: Indices) -> Doubles:
-        """Per user, what a base model is chosen by: nDCG + α-nDCG."""
+        """Per user, what a base model is chosen by.
+
+        nDCG counts double, because re-ranking can afterwards buy about two points of α-nDCG with one of it.
+        """
         values = self.judge.per_user(lists, ("ndcg", "alpha_ndcg"))
-        return values["ndcg"] + values["alpha_ndcg"]
+        return (2 * values["ndcg"] + values["alpha_ndcg"]) / 3
 
     def _best(self, history: History, scorer: Scorer, k: int) -> Rows:
         catalogue = self.pipeline.catalogue
