@@ -210,9 +210,10 @@ class Pipeline:
             blocked[[*query.exclude, *profile.barred]] = True
         if query.categories:
             blocked = blocked | catalogue.outside(query.categories)
-        elif needed <= depth and not query.allow_seen:
-            if (candidates := self._precomputed(profile, blocked, needed, with_lists)) is not None:
-                return candidates
+        usual = needed <= depth and not query.allow_seen
+        if usual and (candidates := self._precomputed(profile, blocked, needed, with_lists)) is not None:
+            return candidates
+        if usual and not query.categories:
             if profile.slates is None or with_lists > profile.slates[2]:
                 profile.slates = self._retrieve(profile, catalogue.hidden, depth, with_lists), 0, with_lists
             candidates = unpack(profile.slates[0], profile.slates[1], blocked, with_lists)

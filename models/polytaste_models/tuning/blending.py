@@ -68,7 +68,7 @@ def _weights(shortlist: _Shortlist) -> Floats:
 
 
 def _trend(shortlist: _Shortlist, weights: Floats) -> float:
-    """As much as costs next to nothing on the held-out events, which lie in the past and cannot show its gain.
+    """As much as costs next to nothing on held-out events, which lie in the past and cannot show its gain.
 
     Ratings get none: people rate what they took long ago, so a rating's time says little of demand.
     """
