@@ -17,14 +17,19 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Also run a process for training jobs.")] = True,
 ) -> None:
     """Serve the API and the console."""
+    import gc
     import logging
 
+    # Imports make no garbage, and collecting during them only delays a restart.
+    gc.disable()
     from polytaste import logs
     from polytaste.api import server
     from polytaste.api.service import Service
     from polytaste.services.worker import beside
     from polytaste.settings import Settings
 
+    gc.freeze()
+    gc.enable()
     settings = Settings()
     port = server.free_port(host, port)
     logs.configure()
