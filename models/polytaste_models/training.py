@@ -115,7 +115,7 @@ def _validate(dataset: Dataset, findings: Findings, run: _Run) -> Findings:
     samples = [each._replace(space=each.space._replace(calibration=calibration)) for each in samples]
     points = tradeoff.sweep(samples, config, report)
     if config.chooses_defaults:
-        served = tradeoff.best(points, config)
+        served = tradeoff.best(points, config, validation.pipeline.catalogue.mined > 0)
     else:
         served = tradeoff.measure(samples, validation.pipeline.algorithm, validation.pipeline.usual_lam)
     users, cut_off = len(validation.judge.users), validation.judge.k

@@ -3,9 +3,10 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from polytaste_models import ALGORITHMS, Dataset, ModelConfig, train
+from polytaste_models import ALGORITHMS, Dataset, Event, ModelConfig, train
 from tests.models.planted import group, listed, planted
 
 DATA = planted()
@@ -61,3 +62,21 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
         pytest.skip("peak memory is read from /proc")
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert int(result.stdout) * 1024 < 2e9
+
+
+def test_mined_tastes_get_a_cautious_default():
+    assert train(planted(categories=False), ModelConfig(allowance=1)).lam <= 0.25
+
+
+def test_views_follow_what_is_in_demand_now_and_ratings_do_not():
+    log, users = DATA.log, np.arange(200).repeat(12)
+    times = np.random.default_rng(0).random(len(users)) + (log.item % 25 == 0)
+    views, ratings = (
+        train(
+            Dataset.from_columns(users, log.item, values, timestamp=times, items=DATA.items),
+            ModelConfig(params=params),
+        )
+        for values, params in ((None, {"trend": 1}), (log.value, {}))
+    )
+    assert listed(views, None, [Event("1"), Event("2")], n=1, algorithm="none") == ["0"]
+    assert ratings.findings["recipe"]["trend"] == 0

@@ -14,6 +14,8 @@ from polytaste_models.rows import Doubles
 from polytaste_models.tuning.validation import beats
 
 FLAGSHIP = "polytaste"
+_MOST_FOR_MINED = 0.25
+"""Mined tastes are fitted to the past, so held-out past events understate what varying them costs later."""
 _METRICS = ("ndcg", "alpha_ndcg", "err_ia", "s_recall", "ild")
 
 
@@ -63,7 +65,7 @@ def sweep(samples: Sequence[Sample], config: ModelConfig, report: Callable[[floa
     return points
 
 
-def best(points: list[Point], config: ModelConfig) -> Point:
+def best(points: list[Point], config: ModelConfig, mined: bool) -> Point:
     """The most α-nDCG within the allowance of nDCG.
 
     With so many points one wins by luck. So of those that the winner does not clearly beat, the flagship
@@ -74,6 +76,8 @@ def best(points: list[Point], config: ModelConfig) -> Point:
     allowed = [
         point for point in allowed if not isinstance(config.lam, float) or point.lam == config.lam
     ] or allowed
+    if mined and not isinstance(config.lam, float):
+        allowed = [point for point in allowed if point.lam <= _MOST_FOR_MINED]
     fitting = [point for point in allowed if point.scores["ndcg"] >= (1 - config.allowance) * base["ndcg"]]
     if not fitting:
         if isinstance(config.lam, float) and config.lam:
