@@ -28,7 +28,7 @@ from polytaste_models.evaluation.relevance import category_rows, judged_users
 from polytaste_models.evaluation.splits import random_split
 from polytaste_models.recommenders import ALS, EASE, ItemKNN
 from polytaste_models.recommenders.base import Context
-from polytaste_models.retrieval import top_unseen
+from polytaste_models.retrieval.retriever import top_unseen
 
 K, FACTORS, PASSES, NEIGHBOURS, EASE_L2 = 20, 64, 15, 100, 1000.0
 

@@ -29,12 +29,12 @@ from polytaste.services.importing import read_dataset
 from polytaste.services.reports.document import METRIC_LABELS, Block, Heading, Table
 from polytaste.services.reports.formats import markdown
 from polytaste_models import Dataset, ModelConfig, Pipeline, train
+from polytaste_models.arrays.runner import CORES
 from polytaste_models.evaluation.listing import BASE, Setting, ask
 from polytaste_models.evaluation.metric_kernels import Lists
 from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.evaluation.protocol import PAPER, Protocol, Trial
 from polytaste_models.evaluation.relevance import category_rows
-from polytaste_models.runner import CORES
 
 PARTS = ("paper", "general", "retail", "lambda", "time")
 SETS = ("ml-1m", "ml-latest-small", "lastfm-2k", "movietweetings-100k")

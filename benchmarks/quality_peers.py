@@ -21,11 +21,11 @@ from implicit.cpu.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
 
 from polytaste_models import Dataset
+from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.evaluation.metric_kernels import Lists
 from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.evaluation.protocol import Protocol, Trial
 from polytaste_models.evaluation.relevance import category_rows
-from polytaste_models.rows import Floats, Indices, Rows
 
 K, CANDIDATES, VALIDATION_USERS, RERANKED_USERS = 20, 100, 3000, 1000
 

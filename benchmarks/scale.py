@@ -21,7 +21,7 @@ import numpy as np
 import psutil
 from serving import HERE, KEY, POLYTASTE, Workload, open_store, server, timed
 
-from polytaste.services import training
+from polytaste.services.training import runs
 from polytaste.store import jobs, versions
 
 RATE = 500
@@ -50,7 +50,7 @@ def during_retrain(url, home, workload):
     """Latencies from the moment that a retrain is queued until a little after its version is published."""
     latencies = []
     with open_store(home) as database:
-        job = training.submit(database)
+        job = runs.submit(database)
         while not job.finished and time.time() < job.created + LONGEST_RETRAIN:
             latencies += paced(url, workload, 2)
             job = jobs.get(database, job.id)

@@ -13,13 +13,14 @@ import typer
 from typer.testing import CliRunner
 
 from polytaste.cli.main import app
-from polytaste.services import synthetic, training
+from polytaste.services import synthetic
+from polytaste.services.training import building
 from polytaste.settings import Settings
 from polytaste.store.database import Database
 from polytaste_models import ALGORITHMS, POOLS, RECOMMENDERS, Feedback, ModelConfig
+from polytaste_models.catalogue.taxonomy import Taxonomy
 from polytaste_models.config import Search
 from polytaste_models.recommenders import METHODS
-from polytaste_models.taxonomy import Taxonomy
 from tests.faults import processes
 
 PAGES = [processes.ROOT / "README.md", *sorted((processes.ROOT / "docs").glob("*.md"))]
@@ -40,7 +41,7 @@ def installation(tmp_path_factory):
     settings = Settings.model_construct(home=tmp_path_factory.mktemp("manual") / "home")
     with Database.open(settings) as database:
         synthetic.store(database, users=60, items=120)
-    training.train_now(settings)
+    building.train_now(settings)
     trained = shutil.copytree(settings.home, settings.home.with_name("trained"))
     port = processes.free_port()
     with (

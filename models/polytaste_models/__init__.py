@@ -7,14 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from polytaste_models.arrays.rows import Rows as Rows
+    from polytaste_models.arrays.runner import Runner as Runner
     from polytaste_models.config import ModelConfig as ModelConfig
-    from polytaste_models.data import Dataset as Dataset
-    from polytaste_models.data import Item as Item
+    from polytaste_models.data.dataset import Dataset as Dataset
+    from polytaste_models.data.events import Event as Event
+    from polytaste_models.data.feedback import Feedback as Feedback
+    from polytaste_models.data.feedback import Preferences as Preferences
+    from polytaste_models.data.feedback import usual_scale as usual_scale
+    from polytaste_models.data.items import Item as Item
     from polytaste_models.errors import ModelError as ModelError
-    from polytaste_models.feedback import Event as Event
-    from polytaste_models.feedback import Feedback as Feedback
-    from polytaste_models.feedback import Preferences as Preferences
-    from polytaste_models.feedback import usual_scale as usual_scale
     from polytaste_models.names import ALGORITHMS as ALGORITHMS
     from polytaste_models.names import POOLS as POOLS
     from polytaste_models.names import RECOMMENDERS as RECOMMENDERS
@@ -23,25 +25,25 @@ if TYPE_CHECKING:
     from polytaste_models.query import Query as Query
     from polytaste_models.query import Ranking as Ranking
     from polytaste_models.rerankers.standalone import diversify as diversify
-    from polytaste_models.rows import Rows as Rows
-    from polytaste_models.runner import Runner as Runner
-    from polytaste_models.storage import load as load
-    from polytaste_models.storage import save as save
-    from polytaste_models.training import train as train
+    from polytaste_models.storage.files import load as load
+    from polytaste_models.storage.files import save as save
+    from polytaste_models.training.run import train as train
 
 _MODULES = {
     "config": "ModelConfig",
-    "data": "Dataset Item",
+    "data.dataset": "Dataset",
+    "data.events": "Event",
+    "data.items": "Item",
     "errors": "ModelError",
-    "feedback": "Event Feedback Preferences usual_scale",
+    "data.feedback": "Feedback Preferences usual_scale",
     "names": "ALGORITHMS POOLS RECOMMENDERS",
     "pipeline": "Pipeline",
     "query": "Profile Query Ranking",
     "rerankers.standalone": "diversify",
-    "rows": "Rows",
-    "runner": "Runner",
-    "storage": "load save",
-    "training": "train",
+    "arrays.rows": "Rows",
+    "arrays.runner": "Runner",
+    "storage.files": "load save",
+    "training.run": "train",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from polytaste_models.catalogue.taxonomy import Taxonomy
+from polytaste_models.data.feedback import Feedback
 from polytaste_models.errors import ModelError
-from polytaste_models.feedback import Feedback
 from polytaste_models.names import Algorithm, Distance, Pool, Recommender
 from polytaste_models.options import Options
 from polytaste_models.recommenders import METHODS
 from polytaste_models.recommenders.base import Method
-from polytaste_models.taxonomy import Taxonomy
 
 Lambda = Annotated[float, Field(ge=0, le=1)] | Literal["auto"]
 

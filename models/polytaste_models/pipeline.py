@@ -8,26 +8,27 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polytaste_models.catalogue import Catalogue
+from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask, Rows
+from polytaste_models.arrays.runner import Runner, spans
+from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.config import ModelConfig
-from polytaste_models.data import Item
+from polytaste_models.data.events import ADDS, RATES, Event
+from polytaste_models.data.feedback import TOP, Feedback, History, Signals
+from polytaste_models.data.items import Item
 from polytaste_models.errors import ModelError
-from polytaste_models.explain import explain
-from polytaste_models.feedback import ADDS, RATES, TOP, Event, Feedback, History, Signals
 from polytaste_models.names import Distance, Pool
 from polytaste_models.query import Profile, Query, Ranking, Taste
 from polytaste_models.recommenders.base import Context, Predictor
 from polytaste_models.rerankers import BASE_ORDER, choose
 from polytaste_models.rerankers.inputs import Candidates, Space
-from polytaste_models.retrieval import PROXY_TRUST, Retriever
-from polytaste_models.rows import Doubles, Floats, Indices, Mask, Rows
-from polytaste_models.runner import Runner, spans
-from polytaste_models.slates import Slates, rivalled, unpack
-from polytaste_models.subprofiles import split, tastes_of
+from polytaste_models.retrieval.candidates import Slates, rivalled, unpack
+from polytaste_models.retrieval.retriever import PROXY_TRUST, Retriever
+from polytaste_models.retrieval.subprofiles import split, tastes_of
+from polytaste_models.rules.reasons import explain
 from polytaste_models.warmup import compile_rerankers
 
 if TYPE_CHECKING:
-    from polytaste_models.data import Dataset
+    from polytaste_models.data.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +186,7 @@ class Pipeline:
 
     def with_pool(self, dataset: "Dataset", pool: Pool) -> "Pipeline":
         """The same base model, trained on `dataset`, with another pool and nothing precomputed."""
-        from polytaste_models.fitting import refit_pool
+        from polytaste_models.training.fitting import refit_pool
 
         return refit_pool(self, dataset, pool)
 

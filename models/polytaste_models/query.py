@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from polytaste_models.feedback import Event, History
+from polytaste_models.arrays.rows import Floats, Indices
+from polytaste_models.data.events import Event
+from polytaste_models.data.feedback import History
 from polytaste_models.names import Aspects, Distance
-from polytaste_models.rows import Floats, Indices
-from polytaste_models.slates import Slates
+from polytaste_models.retrieval.candidates import Slates
 
 
 @dataclass(slots=True, eq=False)

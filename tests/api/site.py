@@ -10,7 +10,8 @@ import pytest
 from polytaste.api.server import Server, free_port
 from polytaste.api.service import Service
 from polytaste.client import ApiError, Client
-from polytaste.services import synthetic, training
+from polytaste.services import synthetic
+from polytaste.services.training import building
 from polytaste.store.database import Database
 from tests.faults.processes import until
 
@@ -47,7 +48,7 @@ class Site:
 
 def train(settings, name="default", recommender="als", **params):
     params = params or (QUICK if recommender == "als" else {"validation": False})
-    return training.train_now(settings, name, recommender, params=params)
+    return building.train_now(settings, name, recommender, params=params)
 
 
 def stock(settings):

@@ -9,7 +9,7 @@ import pytest
 from polytaste.errors import Unavailable
 from polytaste.services import synthetic
 from polytaste.services.serving import live, load_active
-from polytaste.store import changes, events
+from polytaste.store import changes, events, replay
 from polytaste.store.database import Database
 from polytaste.store.records import EventRecord
 from tests.api.site import ITEMS, USERS, refusal, running, stock, train
@@ -140,7 +140,7 @@ def test_a_damaged_version_is_never_served(site):
 def test_a_replay_that_is_cut_short_resumes_without_counting_twice(settings, database, monkeypatch):
     model = load_active(stock(settings), database, "default")
     events.add(database, [EventRecord(user_id=f"u{number}", item_id="hit") for number in range(2_000)])
-    since = changes.since
+    since = replay.since
 
     def cut_short(*arguments):
         for number, change in enumerate(since(*arguments)):
@@ -148,10 +148,10 @@ def test_a_replay_that_is_cut_short_resumes_without_counting_twice(settings, dat
                 raise Unavailable("The connection is lost.")
             yield change
 
-    monkeypatch.setattr(changes, "CHUNK", 300)
+    monkeypatch.setattr(replay, "CHUNK", 300)
     monkeypatch.setattr(live, "_RECORDS_PER_STEP", 500)
     with monkeypatch.context() as patch, pytest.raises(Unavailable):
-        patch.setattr(changes, "since", cut_short)
+        patch.setattr(replay, "since", cut_short)
         model.catch_up()
     assert len(model._overlay.rows) == 600
     model.catch_up()

@@ -3,7 +3,8 @@
 import subprocess
 from contextlib import contextmanager, suppress
 
-from polytaste.services import synthetic, training
+from polytaste.services import synthetic
+from polytaste.services.training import building
 from polytaste.settings import Settings
 from polytaste.store.database import Database
 from tests.faults.processes import client, free_port, polytaste, ready, run, until
@@ -30,7 +31,7 @@ def fill_and_train(disk):
     settings, port, ballast = Settings(home=disk), free_port(), disk / "ballast"
     with Database.open(settings) as database:
         synthetic.store(database, users=300, items=400)
-    first = training.train_now(settings, recommender="als", pool="fold-in", params={"validation": False})
+    first = building.train_now(settings, recommender="als", pool="fold-in", params={"validation": False})
     messages = []
     with polytaste(settings, "serve", "--port", port, "--no-worker"), client(port) as http:
         until(lambda: ready(http))
@@ -53,6 +54,6 @@ def fill_and_train(disk):
 
         ballast.unlink()
         http.post("/v1/events", json=batch).raise_for_status()
-        training.train_now(settings)
+        building.train_now(settings)
         until(lambda: http.get("/v1/users/1/recommendations").json()["version"] == 2, 30)
     return messages

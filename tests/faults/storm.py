@@ -20,7 +20,8 @@ from pathlib import Path
 import httpx
 from sqlalchemy import select
 
-from polytaste.services import synthetic, training
+from polytaste.services import synthetic
+from polytaste.services.training import building, runs
 from polytaste.settings import Settings
 from polytaste.store import artifacts, jobs, tables, versions
 from polytaste.store.database import Database
@@ -94,7 +95,7 @@ def storm(folder, kills, seed=0, patient=True):
         settings = Settings(home=folder / "home", database_url=server.url, keep_versions=3)
         database = running.enter_context(Database.open(settings))
         synthetic.store(database, USERS, ITEMS)
-        training.train_now(settings, **MODEL)
+        building.train_now(settings, **MODEL)
         http = running.enter_context(client(port))
         victims = {
             "server": running.enter_context(polytaste(settings, "serve", "--port", port, "--no-worker")),
@@ -114,7 +115,7 @@ def storm(folder, kills, seed=0, patient=True):
                 victims[name].start()
             _await_writes(traffic)
 
-        last = training.submit(database)
+        last = runs.submit(database)
         until(lambda: jobs.get(database, last.id).finished)
         if not patient:
             with database.write() as connection:

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from polytaste_models import Dataset, Item, Rows
+from polytaste_models.arrays.rows import product, sparse_product, transpose
+from polytaste_models.arrays.top_k import top_k
+from polytaste_models.catalogue.text import Features
 from polytaste_models.recommenders import ALS, EASE, Content, ItemKNN, UserKNN
 from polytaste_models.recommenders.base import Context
 from polytaste_models.recommenders.factors import solve_afresh, whitening
 from polytaste_models.recommenders.listrank import descend, softmax
 from polytaste_models.recommenders.mf import sgd_pass
 from polytaste_models.recommenders.plsa import em_passes
-from polytaste_models.rows import product, sparse_product, transpose
-from polytaste_models.selection import top_k
-from polytaste_models.subprofiles import split, tastes_of
-from polytaste_models.text import Features
+from polytaste_models.retrieval.subprofiles import split, tastes_of
 from tests.models.planted import planted, quick
 
 SEEDS = pytest.mark.parametrize("seed", range(5))

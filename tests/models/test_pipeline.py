@@ -15,7 +15,7 @@ from polytaste_models import (
     load,
     save,
 )
-from polytaste_models.taxonomy import Taxonomy
+from polytaste_models.catalogue.taxonomy import Taxonomy
 from tests.models.planted import group, listed, planted, quick, seen
 
 DATA = planted()

@@ -11,13 +11,13 @@ import tempfile
 from pathlib import Path
 
 from polytaste.services import synthetic
-from polytaste.services.training import train_now
+from polytaste.services.training.building import train_now
 from polytaste.settings import Settings
 from polytaste.store import artifacts, events, versions
 from polytaste.store.database import Database
 from polytaste.store.records import EventRecord
 from polytaste_models import RECOMMENDERS, Event, Query
-from polytaste_models.storage import FORMAT
+from polytaste_models.storage.files import FORMAT
 
 POOLS = {"plsa": "cs", "als": "s", "listrank": "su"}
 
@@ -26,7 +26,7 @@ def scores(settings, database):
     """What each model makes of a trained user and of a visitor."""
     found = {}
     for name, live in versions.active(database).items():
-        pipeline = artifacts.load(settings, live.version)
+        pipeline = artifacts.load(settings, live.version.folder)
         for who, profile in (
             ("user", pipeline.profile("1")),
             ("visitor", pipeline.profile(None, [Event("3")])),

@@ -10,12 +10,14 @@ import pytest
 
 from polytaste.errors import Unavailable
 from polytaste.services import synthetic
-from polytaste.services.training import train_now
+from polytaste.services.training.building import train_now
 from polytaste.store import artifacts
 from polytaste_models import ModelConfig, ModelError, Query, train
 from tests.faults.processes import ROOT, Service, free_port, listening, until
 
-cluster = pytest.importorskip("polytaste.services.cluster", reason="the cluster extra is not installed")
+cluster = pytest.importorskip(
+    "polytaste.services.training.cluster", reason="the cluster extra is not installed"
+)
 
 DASK = Path(sys.executable).with_name("dask")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -116,7 +118,8 @@ def test_a_job_survives_a_worker_killed_mid_run(runner, dask, shop, monkeypatch)
     remote = train_now(settings.model_copy(update={"cluster": address}), **request)
     assert workers[0].process.poll() is not None and len(passes) > 5
     assert_same_lists(
-        artifacts.load(settings, remote), artifacts.load(settings, train_now(settings, **request))
+        artifacts.load(settings, remote.folder),
+        artifacts.load(settings, train_now(settings, **request).folder),
     )
 
 

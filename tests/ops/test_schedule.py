@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from polytaste.services import building, rehearsal, training
+from polytaste.services.training import building, comparison, runs
 from polytaste.store import events, jobs, snapshot, versions
 from polytaste.store.records import EventRecord
 from tests.ops.conftest import QUICK, wait_out
@@ -34,14 +34,14 @@ def flood(database):
 def retrain_on_schedule(database, settings):
     wait_out(database, 61)
     (job,) = jobs.enqueue_due(database, 60)
-    training.attend(database, settings, jobs.claim(database), building.build)
+    runs.run_job(database, settings, jobs.claim(database), building.build)
     return jobs.get(database, job.id)
 
 
 @pytest.fixture
 def first(database, settings):
     browse(database, 8, seed=1)
-    return training.train_now(settings, **QUICK)
+    return building.train_now(settings, **QUICK)
 
 
 def test_a_sound_retrain_is_activated_with_every_event(first, database, settings):
@@ -62,7 +62,7 @@ def test_a_clearly_worse_one_is_kept_but_not_activated_unless_asked_for(first, d
     assert "clearly worse" in job.note
     assert model.version(2).note == job.note
 
-    training.train_now(settings)
+    building.train_now(settings)
     assert versions.model(database, "default").active == 3
 
 
@@ -83,4 +83,4 @@ def test_a_pair_that_the_active_version_knew_is_never_fresh(database):
     add(database, [("a", 1), ("a", 2), ("a", 2), ("c", 1)])
     dataset, now = snapshot.read(database)
     add(database, [("later", 9)])
-    assert rehearsal.fresh_events(database, dataset, before, now).tolist() == [0, 0, 1, 1, 0, 1]
+    assert comparison.fresh_events(database, dataset, before, now).tolist() == [0, 0, 1, 1, 0, 1]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from polytaste.services.training import train_now
+from polytaste.services.training.building import train_now
 from polytaste.settings import Settings
-from polytaste.store import artifacts, changes, events, jobs, snapshot, versions
+from polytaste.store import artifacts, events, jobs, replay, snapshot, versions
 from polytaste.store.database import Database
 from polytaste.store.records import EventRecord
 from polytaste_models import ALGORITHMS, Query
@@ -30,7 +30,7 @@ def test_its_models_score_as_they_did(old):
         key: pytest.approx(value, rel=1e-3, abs=1e-5) for key, value in then.items()
     }
     for live in versions.active(database).values():
-        pipeline = artifacts.load(settings, live.version)
+        pipeline = artifacts.load(settings, live.version.folder)
         for algorithm in ALGORITHMS:
             assert len(set(pipeline.recommend(pipeline.profile("1"), Query(5, algorithm)).items)) == 5
 
@@ -40,7 +40,7 @@ def test_its_database_reads_and_takes_more(old):
     live = versions.active(database)["ease"]
     assert (live.algorithm, live.lam) == ("mmr", 0.25)
     assert jobs.counts(database)["succeeded"] == len(versions.models(database)) == 10
-    assert [change.kind for change in changes.since(database, live.version.position)][-2:] == [
+    assert [change.kind for change in replay.since(database, live.version.position)][-2:] == [
         "events",
         "user_erased",
     ]

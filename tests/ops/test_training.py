@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from polytaste.errors import InvalidInput
-from polytaste.services import building, training
-from polytaste.services.training import submit, train_now
+from polytaste.services.training import building, runs
+from polytaste.services.training.building import train_now
+from polytaste.services.training.runs import submit
 from polytaste.store import artifacts, changes, events, jobs, versions
 from polytaste.store.records import EventRecord
 from polytaste_models import ModelError, Query
@@ -19,7 +20,7 @@ def test_a_training_goes_live_with_its_snapshot_position(stocked, settings):
     assert versions.active(stocked)["default"].version == version
     assert (version.number, version.position, version.users, version.items) == (1, position, 150, 120)
     assert reports == sorted(reports) and 0 == reports[0] < reports[-1] <= 1
-    assert len(artifacts.load(settings, version).user_ids) == 150
+    assert len(artifacts.load(settings, version.folder).user_ids) == 150
     assert [(job.status, job.version) for job in jobs.recent(stocked)] == [("succeeded", 1)]
 
 
@@ -40,7 +41,7 @@ def test_far_more_factors_than_data_give_a_finite_model_or_none(database, settin
         train_now(settings, recommender="als", params={"factors": 64, "l2": 0})
     except ModelError:
         assert versions.model(database, "default").active == 1
-    pipeline = artifacts.load(settings, versions.active(database)["default"].version)
+    pipeline = artifacts.load(settings, versions.active(database)["default"].version.folder)
     ranking = pipeline.recommend(pipeline.profile("1"), Query(2))
     assert len(ranking.items) == 2 and np.isfinite(ranking.scores).all()
 
@@ -48,7 +49,7 @@ def test_far_more_factors_than_data_give_a_finite_model_or_none(database, settin
 def test_a_model_that_is_not_finite_never_goes_live(shop, monkeypatch):
     settings, database = shop
     old = train_now(settings, **QUICK)
-    sound = artifacts.load(settings, old)
+    sound = artifacts.load(settings, old.folder)
     broken = replace(sound, calibration=sound.calibration * np.nan)
     monkeypatch.setattr(building, "train", lambda *_, **__: broken)
     with pytest.raises(ModelError, match="not finite"):
@@ -112,7 +113,7 @@ def test_ctrl_c_cancels_the_job(shop):
 
 
 def test_the_heartbeat_goes_on_while_training_reports_nothing(database, settings, monkeypatch):
-    monkeypatch.setattr(training, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(runs, "HEARTBEAT_SECONDS", 0.01)
     lease = jobs.begin(database, "a", {})
 
     def silent(settings, lease, progress):
@@ -121,5 +122,5 @@ def test_the_heartbeat_goes_on_while_training_reports_nothing(database, settings
         raise MemoryError
 
     with pytest.raises(MemoryError):
-        training.attend(database, settings, lease, silent)
+        runs.run_job(database, settings, lease, silent)
     assert jobs.get(database, lease.job_id).error == "Training ran out of memory."

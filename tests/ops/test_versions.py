@@ -5,8 +5,8 @@ import pytest
 
 import polytaste_models
 from polytaste.errors import Conflict, NotFound, Unavailable
-from polytaste.services.training import train_now
-from polytaste.store import artifacts, changes, jobs, versions
+from polytaste.services.training.building import train_now
+from polytaste.store import artifacts, jobs, replay, versions
 from polytaste_models import ModelError
 from tests.ops.conftest import QUICK, draft, folders, publish, wait_out
 
@@ -32,7 +32,7 @@ def test_publishing_twice_makes_one_version_and_one_change(database):
     lease = jobs.begin(database, "a", {})
     assert versions.publish(database, lease, draft(lease)) == versions.publish(database, lease, draft(lease))
     assert numbers(database) == (1, [1])
-    assert [(change.kind, change.subject) for change in changes.since(database, 0)] == [("models", "a")]
+    assert [(change.kind, change.subject) for change in replay.since(database, 0)] == [("models", "a")]
 
 
 def test_a_scheduled_version_does_not_displace_one_activated_meanwhile(database):
@@ -138,14 +138,14 @@ def test_remote_files_are_copied_once_and_the_copies_trimmed(shop, tmp_path):
     old, new = (train_now(settings, "a", **QUICK) for _ in range(2))
     cache = settings.home / "model-cache"
     assert not cache.exists()
-    assert [len(artifacts.load(settings, version).user_ids) for version in (old, new)] == [150, 150]
+    assert [len(artifacts.load(settings, version.folder).user_ids) for version in (old, new)] == [150, 150]
 
     truncate(cache / old.folder)
-    assert len(artifacts.load(settings, old).user_ids) == 150
+    assert len(artifacts.load(settings, old.folder).user_ids) == 150
 
-    artifacts.trim_cache(settings, [new])
+    artifacts.trim_cache(settings, [new.folder])
     artifacts.remove(settings, new.folder)
     assert [copy.name for copy in cache.iterdir()] == [new.folder]
-    assert len(artifacts.load(settings, new).user_ids) == 150
+    assert len(artifacts.load(settings, new.folder).user_ids) == 150
     with pytest.raises(ModelError):
         artifacts.verify(settings, new.folder)

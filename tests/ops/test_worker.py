@@ -5,8 +5,9 @@ import sys
 
 import psutil
 
-from polytaste.services import worker
-from polytaste.services.training import submit, train_now
+from polytaste.services.training import worker
+from polytaste.services.training.building import train_now
+from polytaste.services.training.runs import submit
 from polytaste.store import jobs, versions
 from tests.faults.processes import gone, polytaste, until
 from tests.ops.conftest import ENDLESS, QUICK, folders, wait_out
@@ -28,7 +29,8 @@ def trainer(service):
 
 
 def test_an_idle_worker_loads_no_numerics():
-    code = "import sys, polytaste.services.worker; print({'numpy', 'duckdb', 'fastapi'} & set(sys.modules))"
+    code = "import sys, polytaste.services.training.worker\n"
+    code += "print({'numpy', 'duckdb', 'fastapi'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

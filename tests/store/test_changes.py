@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as budget
 from hypothesis import strategies as st
 
-from polytaste.store import changes, events, items, lookup, snapshot
+from polytaste.store import changes, events, items, lookup, replay, snapshot
 from polytaste_models import Item
 from tests.store.helpers import dataset_events, post, put
 
@@ -28,7 +28,7 @@ writes = st.lists(
 )
 
 
-def replay(dataset, log):
+def apply_all(dataset, log):
     known, catalogue = dataset_events(dataset), {item.item_id: item for item in dataset.items}
     for change in log:
         for _, user_id, (item_id, kind, value, time) in change.events:
@@ -47,12 +47,12 @@ def replay(dataset, log):
 @budget(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(writes)
 def test_the_log_and_the_returned_changes_both_bring_a_snapshot_up_to_date(database, monkeypatch, steps):
-    monkeypatch.setattr(changes, "CHUNK", 3)
+    monkeypatch.setattr(replay, "CHUNK", 3)
     before, position = snapshot.read(database)
     returned = [change for write, arguments in steps if (change := write(database, *arguments))]
     after, head = snapshot.read(database)
-    log = list(changes.since(database, position))
-    assert replay(before, log) == replay(before, returned) == replay(after, [])
+    log = list(replay.since(database, position))
+    assert apply_all(before, log) == apply_all(before, returned) == apply_all(after, [])
     assert [change.position for change in log if change.last] == list(range(position + 1, head + 1))
     assert all(len(change.events) <= 3 for change in log)
     assert lookup.counts(database).events == len(after.log.item)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from polytaste.errors import Unavailable
 from polytaste.services import synthetic
-from polytaste.store import changes, events, lookup, snapshot, staging
+from polytaste.store import events, lookup, replay, snapshot, staging
 from tests.store.helpers import dataset_events, post, stored_events
 
 
@@ -34,7 +34,7 @@ def test_staged_events_appear_at_once_and_hold_up_no_live_write(database):
         assert snapshot.read(database)[0].user_ids == ["live"]
         stage.publish([], None)
     assert lookup.counts(database) == (3, 2, 3)
-    assert [[stored.user_id for stored in c.events] for c in changes.since(database, 0)] == [
+    assert [[stored.user_id for stored in c.events] for c in replay.since(database, 0)] == [
         ["live"],
         ["u", "v"],
     ]
@@ -53,7 +53,7 @@ def test_a_killed_import_counts_for_nothing_and_the_next_one_clears_it(settings,
     program = """
 import os
 from polytaste.settings import Settings
-from polytaste.store import staging
+from polytaste.store import replay, staging
 from polytaste.store.database import Database
 with staging.begin(Database.open(Settings()), 9, ["view"]) as stage:
     stage.add({"user_id": ["u", "v"], "item_id": ["a", "a"], "type": ["view", "view"]})

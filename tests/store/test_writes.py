@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from polytaste.errors import InvalidInput
-from polytaste.store import changes, events, items, limits, lookup, snapshot, tables
+from polytaste.store import changes, events, items, limits, lookup, replay, snapshot, tables
 from polytaste.store.database import Database
 from polytaste_models import Item
 from tests.store.helpers import post, put, stored_events, stored_items
@@ -129,7 +129,7 @@ def test_eight_writers_lose_nothing_while_snapshots_are_read(settings, database)
         writers = [pool.submit(write, writer) for writer in range(8)]
         while position < 80 and not any(writer.done() and writer.exception() for writer in writers):
             dataset, at = snapshot.read(database)
-            for change in changes.since(database, position):
+            for change in replay.since(database, position):
                 position += 1
                 assert change.position == position
                 followed.append(len(change.events))

@@ -18,7 +18,7 @@ from polytaste.api.app import create_app
 from polytaste.api.metrics import SHARED_FOLDER
 from polytaste.api.service import Service
 from polytaste.errors import Unavailable
-from polytaste.services.isolation import on_parent_exit
+from polytaste.services.training.isolation import on_parent_exit
 from polytaste.settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -35,7 +35,8 @@ def demo(port: Port = 8000) -> None:
     from polytaste import logs
     from polytaste.api import server
     from polytaste.api.service import Service
-    from polytaste.services import synthetic, training, worker
+    from polytaste.services import synthetic
+    from polytaste.services.training import building, worker
     from polytaste.settings import Settings
 
     port = server.free_port(_HOST, port)
@@ -52,7 +53,7 @@ def demo(port: Port = 8000) -> None:
         synthetic.store(service.database)
         typer.echo("Training (the first run also compiles the numerical code)...")
         with progress_bar() as progress:
-            training.train_now(settings, progress=progress)
+            building.train_now(settings, progress=progress)
         key = "the value of POLYTASTE_ADMIN_KEY" if given.admin_key else service.keys.reveal("admin")
         with worker.beside(settings):
             server.run(

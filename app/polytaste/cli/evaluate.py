@@ -52,14 +52,14 @@ def evaluate(
     cluster: Cluster = None,
 ) -> None:
     """Compare models, algorithms and λ on held-back data, and write a report."""
-    from polytaste.services import building, training
     from polytaste.services.reports import evaluation, files, sources
     from polytaste.services.reports.sweep import Sweep
+    from polytaste.services.training import building, runs
     from polytaste.settings import Settings
     from polytaste_models.evaluation.protocol import Protocol
 
     settings = Settings() if cluster is None else Settings(cluster=cluster)
-    params = training.assignments(assignments or [])
+    params = runs.assignments(assignments or [])
     sweep = Sweep(listed(recommenders), params, listed(pools), listed(algorithms), listed(lambdas))
     entrants = sweep.entrants(sources.models(settings, listed(models)))
     protocol = Protocol(

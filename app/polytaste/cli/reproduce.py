@@ -24,12 +24,12 @@ def reproduce(
     cluster: Cluster = None,
 ) -> None:
     """Run the experiment of Vargas and Castells (2013), and set its figures beside ours."""
-    from polytaste.services import building, training
     from polytaste.services.reports import files, reproduction, sources
+    from polytaste.services.training import building, runs
     from polytaste.settings import Settings
 
     settings = Settings() if cluster is None else Settings(cluster=cluster)
-    params = training.assignments(assignments or [])
+    params = runs.assignments(assignments or [])
     files.check(output)
     with building.runner_for(settings) as runner, progress_bar() as progress:
         progress(0, "reading events")

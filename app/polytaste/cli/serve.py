@@ -25,7 +25,7 @@ def serve(
     from polytaste import logs
     from polytaste.api import server
     from polytaste.api.service import Service
-    from polytaste.services.worker import beside
+    from polytaste.services.training.worker import beside
     from polytaste.settings import Settings
 
     gc.freeze()

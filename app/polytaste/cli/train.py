@@ -28,7 +28,8 @@ def train(
     cluster: Cluster = None,
 ) -> None:
     """Train a new version of a model, and start serving it."""
-    from polytaste.services.training import assignments, train_now
+    from polytaste.services.training.building import train_now
+    from polytaste.services.training.runs import assignments
     from polytaste.settings import Settings
 
     params = assignments(changes or [])

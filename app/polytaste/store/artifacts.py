@@ -6,7 +6,7 @@ so no reader can meet a half-written one. Remote folders are copied here, becaus
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,6 @@ from polytaste.settings import Settings
 from polytaste_models.errors import ModelError
 
 if TYPE_CHECKING:
-    from polytaste.store.versions import Version
     from polytaste_models import Pipeline
 
 
@@ -60,12 +59,12 @@ def verify(settings: Settings, folder: str) -> "Pipeline":
             return polytaste_models.load(local)
 
 
-def load(settings: Settings, version: "Version") -> "Pipeline":
+def load(settings: Settings, folder: str) -> "Pipeline":
     """Map a version for serving. The processes of one machine share one copy, on disk and in memory."""
-    system, path = _locate(settings, version.folder)
+    system, path = _locate(settings, folder)
     if isinstance(system, LocalFileSystem):
-        return verify(settings, version.folder)
-    cached = _cache(settings) / version.folder
+        return verify(settings, folder)
+    cached = _cache(settings) / folder
     with _faults("read"), _staging(settings) as local:
         with suppress(ModelError):
             return polytaste_models.load(cached)
@@ -76,11 +75,10 @@ def load(settings: Settings, version: "Version") -> "Pipeline":
         return polytaste_models.load(local.rename(cached))
 
 
-def trim_cache(settings: Settings, served: Iterable["Version"]) -> None:
-    """Delete this machine's copies of remote versions, other than those that are served."""
-    keep = {version.folder for version in served}
+def trim_cache(settings: Settings, served: Collection[str]) -> None:
+    """Delete this machine's copies of remote versions, other than the folders that are served."""
     for copy in _cache(settings).glob("*"):
-        if copy.name not in keep:
+        if copy.name not in served:
             shutil.rmtree(copy, ignore_errors=True)
 
 

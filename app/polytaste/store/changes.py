@@ -1,19 +1,14 @@
 """The change log, which servers follow so that no read has to touch SQL."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, insert, select, update
 
 from polytaste.store.database import Database
-from polytaste.store.tables import changes, items, state
-
-# An idle worker logs changes too, and should not load NumPy and numba for it.
-if TYPE_CHECKING:
-    from polytaste_models import Event, Item
-
-CHUNK = 20_000
+from polytaste.store.tables import changes, state
+from polytaste_models import Event, Item
 
 _LOCK = select(state).with_for_update()
 _ADVANCE = update(state).values(position=state.c.position + 1).returning(state.c.position)
@@ -26,7 +21,7 @@ class StoredEvent(NamedTuple):
 
     id: int
     user_id: str
-    event: "Event"
+    event: Event
 
 
 class Change(NamedTuple):
@@ -40,7 +35,7 @@ class Change(NamedTuple):
     kind: Kind
     subject: str | None = None
     events: Sequence[StoredEvent] = ()
-    items: Sequence["Item"] = ()
+    items: Sequence[Item] = ()
     last: bool = True
 
 
@@ -68,32 +63,3 @@ def head(database: Database) -> int:
     """The position of the newest change; 0 in a new store."""
     with database.read() as connection:
         return int(connection.execute(select(state.c.position)).scalar_one())
-
-
-def since(database: Database, position: int) -> Iterator[Change]:
-    """Every change after `position`, in order and without gaps, as of one moment.
-
-    Events that were erased since are left out, and an item appears, whole, only in the last change
-    that wrote it. The iterator holds a connection until it is exhausted or closed.
-    """
-    from polytaste.store import rows
-
-    with database.read() as connection:
-        while True:
-            page = select(changes).where(changes.c.position > position).order_by(changes.c.position)
-            entries = connection.execute(page.limit(CHUNK)).all()
-            reader = rows.EventReader(
-                connection, max((entry.events_to or 0 for entry in entries), default=0), CHUNK
-            )
-            for position, kind, subject, start, stop in entries:
-                change = Change(position, kind, subject)
-                if kind == "events":
-                    for first in range(start, stop, CHUNK):
-                        end = min(first + CHUNK, stop)
-                        yield change._replace(events=reader.between(first, end), last=end == stop)
-                elif kind == "items":
-                    yield change._replace(items=rows.read_items(connection, items.c.position == position))
-                else:
-                    yield change
-            if len(entries) < CHUNK:
-                return

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from polytaste_models.data import Dataset
+from polytaste_models.arrays.rows import Doubles, Indices
+from polytaste_models.arrays.runner import Runner
+from polytaste_models.data.dataset import Dataset
 from polytaste_models.evaluation.listing import Entrant, Listing, Progress, Setting, make_lists
 from polytaste_models.evaluation.metrics import PER_USER, Judge
 from polytaste_models.evaluation.protocol import Protocol, Trial
 from polytaste_models.evaluation.relevance import category_rows
 from polytaste_models.evaluation.significance import wilcoxon
-from polytaste_models.rows import Doubles, Indices
-from polytaste_models.runner import Runner
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from polytaste_models.arrays.rows import Doubles, Floats, Rows
+from polytaste_models.arrays.runner import Runner
 from polytaste_models.config import ModelConfig
+from polytaste_models.data.feedback import TOP
 from polytaste_models.evaluation.metric_kernels import Lists
 from polytaste_models.evaluation.protocol import Trial
-from polytaste_models.feedback import TOP
 from polytaste_models.names import Aspects, Pool
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.query import Query
-from polytaste_models.rows import Doubles, Floats, Rows
-from polytaste_models.runner import Runner
-from polytaste_models.training import train
+from polytaste_models.training.run import train
 
 Progress = Callable[[float, str], None]
 

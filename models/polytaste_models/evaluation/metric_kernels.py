@@ -7,8 +7,8 @@ follows the categories of the listed items, not the number of categories there a
 from numpy import int32
 from numpy.typing import NDArray
 
-from polytaste_models.jit import kernel
-from polytaste_models.rows import Doubles, Rows
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Doubles, Rows
 
 Lists = NDArray[int32]
 """[users, k] item positions, padded with -1."""

@@ -18,6 +18,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows
+from polytaste_models.arrays.runner import spans
+from polytaste_models.data.feedback import TOP, Preferences
 from polytaste_models.errors import ModelError
 from polytaste_models.evaluation.metric_kernels import (
     ALPHA,
@@ -29,9 +32,6 @@ from polytaste_models.evaluation.metric_kernels import (
 )
 from polytaste_models.evaluation.relevance import grades, taste_shares
 from polytaste_models.evaluation.splits import Split
-from polytaste_models.feedback import TOP, Preferences
-from polytaste_models.rows import Doubles, Floats, Indices, Rows
-from polytaste_models.runner import spans
 
 PER_USER = (
     *("ndcg", "precision", "recall", "alpha_ndcg", "err_ia"),

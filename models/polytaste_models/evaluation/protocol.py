@@ -4,12 +4,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from polytaste_models.data import Dataset, Item
+from polytaste_models.arrays.rows import Indices
+from polytaste_models.data.dataset import Dataset
+from polytaste_models.data.feedback import Preferences
+from polytaste_models.data.items import Item
 from polytaste_models.errors import ModelError
 from polytaste_models.evaluation import splits
 from polytaste_models.evaluation.relevance import category_rows, judged_users, most_diverse_users
-from polytaste_models.feedback import Preferences
-from polytaste_models.rows import Indices
 
 
 class Trial(NamedTuple):

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from polytaste_models.data import Dataset, Item
+from polytaste_models.arrays.rows import Indices, Rows
+from polytaste_models.data.dataset import Dataset
+from polytaste_models.data.feedback import Preferences
+from polytaste_models.data.items import Item
 from polytaste_models.evaluation.splits import Split
-from polytaste_models.feedback import Preferences
-from polytaste_models.rows import Indices, Rows
 
 
 def grades(preferences: Preferences, min_rating: float | None = None) -> Rows:

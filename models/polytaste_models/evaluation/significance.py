@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polytaste_models.rows import Doubles
+from polytaste_models.arrays.rows import Doubles
 
 LEVEL = 0.05
 

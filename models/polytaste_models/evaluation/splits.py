@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytaste_models.data import Dataset
+from polytaste_models.arrays.rows import Doubles, Mask, Offsets
+from polytaste_models.data.dataset import Dataset
+from polytaste_models.data.feedback import Preferences
 from polytaste_models.errors import ModelError
-from polytaste_models.feedback import Preferences
-from polytaste_models.rows import Doubles, Mask, Offsets
 
 
 class Split(NamedTuple):

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from polytaste_models.arrays.rows import Floats, Rows, transpose
+from polytaste_models.arrays.runner import one_blas_thread
 from polytaste_models.recommenders.base import Context, FactorMethod, Strength
 from polytaste_models.recommenders.factors import FactorScorer, solve, solve_afresh, whitening
-from polytaste_models.rows import Floats, Rows, transpose
-from polytaste_models.runner import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False)

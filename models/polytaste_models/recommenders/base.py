@@ -11,12 +11,12 @@ import numpy as np
 import psutil
 from pydantic import Field
 
+from polytaste_models.arrays.rows import Floats, Indices, Rows
+from polytaste_models.arrays.runner import Runner, spans
+from polytaste_models.catalogue.text import Features
 from polytaste_models.errors import ModelError
 from polytaste_models.names import Pool
 from polytaste_models.options import Options
-from polytaste_models.rows import Floats, Indices, Rows
-from polytaste_models.runner import Runner, spans
-from polytaste_models.text import Features
 
 Predictor = Callable[[Rows, Indices], Floats]
 """One user's ratings and some items -> the ratings expected for them."""

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Rows
 from polytaste_models.options import Options
 from polytaste_models.recommenders import METHODS
 from polytaste_models.recommenders.base import Context, Method, Scorer
-from polytaste_models.rows import Floats, Rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Rows, sparse_product
+from polytaste_models.catalogue.text import Features
 from polytaste_models.errors import ModelError
-from polytaste_models.jit import kernel
 from polytaste_models.recommenders.base import Context, Method, Scorer
-from polytaste_models.rows import Floats, Rows, sparse_product
-from polytaste_models.text import Features
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from pydantic import Field
 from scipy.linalg import blas, lapack
 
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Indices, Rows, transpose
+from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.errors import ModelError
-from polytaste_models.jit import kernel
 from polytaste_models.recommenders.base import Context, Method, Scorer, Strength
 from polytaste_models.recommenders.item_knn import discount_active
-from polytaste_models.rows import Floats, Indices, Rows, transpose
-from polytaste_models.runner import Runner, spans
 
 Steps = NDArray[np.int16]
 BYTES_PER_PAIR = 6

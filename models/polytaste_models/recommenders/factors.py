@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polytaste_models.jit import kernel, leaf
+from polytaste_models.arrays.jit import kernel, leaf
+from polytaste_models.arrays.rows import Floats, Rows
 from polytaste_models.recommenders.base import Scorer
-from polytaste_models.rows import Floats, Rows
 
 
 @dataclass(frozen=True, eq=False)

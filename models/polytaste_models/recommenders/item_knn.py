@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Indices, Rows, product, transpose
+from polytaste_models.arrays.runner import spans
 from polytaste_models.recommenders.base import Context, Predictor, Scorer, Strength
 from polytaste_models.recommenders.neighbours import Neighbourhood, NeighbourMethod
-from polytaste_models.rows import Floats, Indices, Rows, product, transpose
-from polytaste_models.runner import spans
 
 
 @dataclass(frozen=True, eq=False)

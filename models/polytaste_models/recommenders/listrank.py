@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field
 from scipy.special import expit
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Rows
 from polytaste_models.recommenders.base import Context, FactorMethod
 from polytaste_models.recommenders.factors import FactorScorer, add_row, dot
-from polytaste_models.rows import Floats, Rows
 
 _FOLD_IN_PASSES = 10
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.recommenders.base import Context, FactorMethod, Predictor, Strength
 from polytaste_models.recommenders.factors import FactorScorer, dot, solve_afresh, whitening
-from polytaste_models.rows import Floats, Indices, Rows
 
 
 @dataclass(frozen=True, eq=False)

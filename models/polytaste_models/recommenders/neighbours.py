@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Rows, product, transpose
+from polytaste_models.arrays.top_k import top_k
 from polytaste_models.recommenders.base import Method
-from polytaste_models.rows import Floats, Rows, product, transpose
-from polytaste_models.selection import top_k
 
 Similarity = Literal["cosine", "jaccard", "pearson"]
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Rows
 from polytaste_models.recommenders.base import Context, FactorMethod
 from polytaste_models.recommenders.factors import FactorScorer, add_row, dot
-from polytaste_models.rows import Floats, Rows
 
 # Probabilities stop here: below it they turn denormal, which slows every sum a hundredfold.
 _FLOOR = np.float32(1e-12)

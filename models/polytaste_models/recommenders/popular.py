@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polytaste_models.arrays.rows import Floats, Rows
 from polytaste_models.recommenders.base import Context, Method, Scorer
-from polytaste_models.rows import Floats, Rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polytaste_models.arrays.rows import Floats, Indices, Rows, product
+from polytaste_models.arrays.runner import spans
 from polytaste_models.recommenders.base import Context, Predictor, Scorer
 from polytaste_models.recommenders.neighbours import Neighbourhood, NeighbourMethod
-from polytaste_models.rows import Floats, Indices, Rows, product
-from polytaste_models.runner import spans
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polytaste_models.arrays.rows import Indices
 from polytaste_models.errors import ModelError
 from polytaste_models.names import ALGORITHMS
 from polytaste_models.rerankers.calibrated import calibrated
@@ -19,7 +20,6 @@ from polytaste_models.rerankers.max_sum import max_sum
 from polytaste_models.rerankers.mmr import mmr
 from polytaste_models.rerankers.swap import swap
 from polytaste_models.rerankers.xquad import explicit, subprofile
-from polytaste_models.rows import Indices
 
 
 class Reranker(NamedTuple):

@@ -6,10 +6,10 @@ relevance, which needs λ near 0.99 to matter; the mean spreads the effect over 
 
 import numpy as np
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Indices
 from polytaste_models.rerankers.cascade import categories_of
 from polytaste_models.rerankers.inputs import Candidates, Space, new_picks, relevance, taste_weights
-from polytaste_models.rows import Indices
 
 ALPHA = 0.01
 

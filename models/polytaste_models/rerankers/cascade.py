@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from polytaste_models.jit import inner, kernel, leaf
+from polytaste_models.arrays.jit import inner, kernel, leaf
+from polytaste_models.arrays.rows import Doubles, Indices, Offsets, Rows
 from polytaste_models.rerankers.inputs import new_picks
-from polytaste_models.rows import Doubles, Indices, Offsets, Rows
 
 
 @leaf

@@ -6,10 +6,10 @@ expected gain in α-DCG at α = 0.5. This method guesses p_i = 0.7 (s_i / s_max)
 
 import numpy as np
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Indices
 from polytaste_models.rerankers.cascade import cascade, categories_of
 from polytaste_models.rerankers.inputs import Candidates, Space, relative
-from polytaste_models.rows import Indices
 
 
 @kernel

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polytaste_models.jit import inner, leaf
+from polytaste_models.arrays.jit import inner, leaf
+from polytaste_models.arrays.rows import Floats, Indices, Offsets
 from polytaste_models.recommenders.factors import dot
 from polytaste_models.rerankers.inputs import Candidates, Space
-from polytaste_models.rows import Floats, Indices, Offsets
 
 Points = tuple[Indices, Offsets, Indices, Floats, Floats]
 ByDistance = Callable[[Floats, Indices, Offsets, Indices, Floats, int, float], Indices]

@@ -7,10 +7,10 @@ items with the same categories stay recommendable.
 
 import numpy as np
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Indices, Offsets
 from polytaste_models.rerankers.distances import points_of, similarity
 from polytaste_models.rerankers.inputs import new_picks, relevance
-from polytaste_models.rows import Floats, Indices, Offsets
 
 EPSILON = 0.1
 

@@ -7,9 +7,9 @@ over go to the most relevant items, and the list is in relevance order.
 
 import numpy as np
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Indices
 from polytaste_models.rerankers.inputs import Candidates, Space, new_picks
-from polytaste_models.rows import Indices
 
 
 @kernel

@@ -13,10 +13,10 @@ where all chances are small, so u_i also rises towards ½ with λ⁴.
 
 import numpy as np
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Doubles, Indices, Offsets
 from polytaste_models.rerankers.cascade import cascade, categories_of
 from polytaste_models.rerankers.inputs import Candidates, Space, relative, taste_weights
-from polytaste_models.rows import Doubles, Indices, Offsets
 
 FEATURES = (
     *("one", "log likes", "log top score", "log relative score"),

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytaste_models.jit import inner
-from polytaste_models.rows import Doubles, Floats, Indices, Rows
+from polytaste_models.arrays.jit import inner
+from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows
 
 
 class Candidates(NamedTuple):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Indices, Offsets
 from polytaste_models.rerankers.distances import distance, points_of
 from polytaste_models.rerankers.inputs import new_picks, relevance
-from polytaste_models.rows import Floats, Indices, Offsets
 
 
 @kernel

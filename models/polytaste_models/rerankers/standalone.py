@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Doubles, Floats, Indices, Offsets, Rows
+from polytaste_models.catalogue.taxonomy import Taxonomy
 from polytaste_models.errors import ModelError
-from polytaste_models.jit import kernel
 from polytaste_models.rerankers import choose
 from polytaste_models.rerankers.distances import NO_VECTORS
 from polytaste_models.rerankers.flagship import USUAL_CALIBRATION
 from polytaste_models.rerankers.inputs import Candidates, Space
-from polytaste_models.rows import Doubles, Floats, Indices, Offsets, Rows
-from polytaste_models.subprofiles import tastes_of
-from polytaste_models.taxonomy import Taxonomy
+from polytaste_models.retrieval.subprofiles import tastes_of
 
 _NO_INDPTR = np.zeros(1, np.int64)
 _USUAL_LIKES = 20

@@ -8,10 +8,10 @@ base score times w(c, i), normalised over R (5), or the sub-profile's score, nor
 
 import numpy as np
 
-from polytaste_models.jit import kernel
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Doubles, Indices, Offsets
 from polytaste_models.rerankers.cascade import cascade, categories_of
 from polytaste_models.rerankers.inputs import Candidates, Space, relative, taste_weights
-from polytaste_models.rows import Doubles, Indices, Offsets
 
 
 @kernel

@@ -7,7 +7,7 @@ from fastapi import Query
 from polytaste.api.routing import Access, Injected, Routes
 from polytaste.api.schemas.admin import Job, Jobs
 from polytaste.api.schemas.requests import JobsQuery, PathId, TrainBody
-from polytaste.services import training
+from polytaste.services.training import runs
 from polytaste.store import jobs
 
 routes = Routes("Training", Access.ADMIN)
@@ -16,7 +16,7 @@ routes = Routes("Training", Access.ADMIN)
 @routes.add("POST /v1/admin/train", failures=[429], status_code=202)
 def train(service: Injected, body: TrainBody) -> Job:
     """Queue a training. `{}` retrains `default` as it is configured."""
-    job = training.submit(service.database, body.name, body.recommender, body.pool, body.params)
+    job = runs.submit(service.database, body.name, body.recommender, body.pool, body.params)
     return Job.model_validate(job)
 
 

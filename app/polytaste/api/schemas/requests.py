@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, fiel
 
 from polytaste.api.schemas import limits
 from polytaste.api.schemas.fields import Input, Lambda
-from polytaste.services.training import NAME_PATTERN
+from polytaste.services.training.runs import NAME_PATTERN
 from polytaste.store.limits import MAX_ID_LENGTH, NO_CONTROL_CHARACTERS
 from polytaste.store.records import Categories, EventRecord, Id, ItemRecord, Vector, VisitorEvent
 from polytaste_models.names import Algorithm, Aspects, Distance, Pool, Recommender

@@ -13,12 +13,12 @@ from polytaste.services.importing.workspace import Table, Workspace, excerpt, ex
 from polytaste.store import limits, staging
 from polytaste.store.records import EventType, Id
 from polytaste_models import Dataset, Item
-from polytaste_models.feedback import USUAL_WEIGHTS, Scale
+from polytaste_models.data.events import EVENT_TYPES
+from polytaste_models.data.feedback import Scale
 
 _ID = TypeAdapter[str](Id)
 _TYPE = TypeAdapter[str](EventType)
 _NULL_WORDS = ["NULL", "null", "\\N", "NA", "N/A", "NaN", "nan", "None"]
-_TYPES_WITH_MEANING = ("rating", "return", *limits.UNSIGNED_TYPES)
 
 
 class Events:
@@ -216,7 +216,7 @@ class Events:
     def _doubts(self) -> Iterator[str]:
         """What was read as written, though it may not be what the file's author meant."""
         space = self._space
-        if own := [name for name in self.types if name not in (*USUAL_WEIGHTS, *_TYPES_WITH_MEANING)]:
+        if own := [name for name in self.types if name not in EVENT_TYPES]:
             names = ", ".join(map(repr, own[:10]))
             yield f"events of your own types ({names}) count as interest until you give them a weight."
         if word := space.one("SELECT user_id FROM user_ids WHERE list_contains(?, user_id)", _NULL_WORDS):

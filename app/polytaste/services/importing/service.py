@@ -16,7 +16,7 @@ from polytaste.store import items as stored_items
 from polytaste.store import lookup, staging
 from polytaste.store.database import Database
 from polytaste_models import Dataset, Item
-from polytaste_models.feedback import Scale, usual_scale
+from polytaste_models.data.feedback import Scale, usual_scale
 
 
 @dataclass(frozen=True)

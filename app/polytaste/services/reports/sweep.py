@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from polytaste.errors import InvalidInput
-from polytaste.services.training import assignments
+from polytaste.services.training.runs import assignments
 from polytaste.store.versions import Model
 from polytaste_models import ALGORITHMS, POOLS, ModelConfig
 from polytaste_models.evaluation.listing import BASE, Entrant, Setting

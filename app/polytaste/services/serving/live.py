@@ -9,7 +9,7 @@ from polytaste.errors import NotFound
 from polytaste.services.serving.cursors import ItemHashes
 from polytaste.services.serving.overlay import Overlay
 from polytaste.services.serving.popularity import Popularity
-from polytaste.store import changes, lookup
+from polytaste.store import lookup, replay
 from polytaste.store.changes import Change, user_digest
 from polytaste.store.database import Database
 from polytaste.store.versions import Live, Version
@@ -99,7 +99,7 @@ class LiveModel:
     def _replay(self) -> None:
         step: list[Change] = []
         size = 0
-        for change in changes.since(self._database, self.position):
+        for change in replay.since(self._database, self.position):
             step.append(change)
             size += 1 + len(change.events) + len(change.items)
             if size >= _RECORDS_PER_STEP:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from polytaste.services.serving.overlay import GONE, Overlay
 from polytaste_models import Dataset, Pipeline, Profile
-from polytaste_models.data import EventLog
-from polytaste_models.feedback import Signals
-from polytaste_models.rows import Floats
+from polytaste_models.arrays.rows import Floats
+from polytaste_models.data.dataset import EventLog
+from polytaste_models.data.feedback import Signals
 
 _WINDOWS = 16
 # A window's start moves in steps of this share of its length, so that the trained events are seldom scanned.

@@ -88,7 +88,8 @@ class Serving:
                     self._replace(live)
             if moved:
                 in_use = [live.version for live in self._active.values()]
-                artifacts.trim_cache(self._settings, in_use + [each.source for each in self.models.values()])
+                in_use += [each.source for each in self.models.values()]
+                artifacts.trim_cache(self._settings, {version.folder for version in in_use})
 
     def _replace(self, live: Live) -> None:
         name = live.version.model
@@ -104,7 +105,7 @@ class Serving:
             return False
         about = {"model": version.model, "version": version.number}
         try:
-            pipeline = artifacts.load(self._settings, version)
+            pipeline = artifacts.load(self._settings, version.folder)
             pipeline.warm()
         except Exception as error:
             self._retry_at[version.folder] = time.monotonic() + _RETRY_SECONDS
@@ -129,7 +130,7 @@ def load_active(settings: Settings, database: Database, name: str) -> LiveModel:
     if name not in active:
         raise _missing(name, active)
     live = active[name]
-    return _up_to_date(database, live, live.version, artifacts.load(settings, live.version))
+    return _up_to_date(database, live, live.version, artifacts.load(settings, live.version.folder))
 
 
 def _up_to_date(database: Database, live: Live, version: Version, pipeline: Pipeline) -> LiveModel:

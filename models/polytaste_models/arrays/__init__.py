@@ -1,0 +1,1 @@
+"""Sparse rows, top-k, and how kernels are compiled and run."""

@@ -1,0 +1,1 @@
+"""Items: their ids, categories, words and vectors, and how new ones are placed among the known."""

@@ -1,0 +1,1 @@
+"""Events: what they mean, the snapshot that is trained on, and each user's history."""

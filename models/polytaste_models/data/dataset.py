@@ -1,0 +1,128 @@
+"""An immutable snapshot of events and items. Ids become indexes here and nowhere else."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask, Offsets, offsets
+from polytaste_models.data.events import RATES
+from polytaste_models.data.feedback import Feedback, Preferences, Scale, Signals, usual_scale
+from polytaste_models.data.items import Item
+from polytaste_models.errors import ModelError
+
+
+class EventLog(NamedTuple):
+    """Events by user, then item, then arrival. NaN stands for no value or no time."""
+
+    indptr: Offsets
+    item: Indices
+    type: NDArray[np.int16]
+    value: Floats
+    time: Doubles
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    user_ids: Sequence[str]
+    items: Sequence[Item]
+    type_names: Sequence[str]
+    log: EventLog
+    rating_scale: Scale | None = None
+
+    @staticmethod
+    def from_arrays(
+        user_ids: Sequence[str],
+        items: Sequence[Item],
+        type_names: Sequence[str],
+        user: ArrayLike,
+        item: ArrayLike,
+        type: ArrayLike,
+        value: ArrayLike,
+        time: ArrayLike,
+        rating_scale: Scale | None = None,
+    ) -> "Dataset":
+        """Events given in order of arrival, as indexes into `user_ids`, `items` and `type_names`."""
+        users, positions = np.asarray(user, np.int32), np.asarray(item, np.int32)
+        order = (users.astype(np.int64) * len(items) + positions).argsort(kind="stable")
+        log = EventLog(
+            offsets(np.bincount(users, minlength=len(user_ids))),
+            positions[order],
+            np.asarray(type, np.int16)[order],
+            np.asarray(value).clip(-1e30, 1e30).astype(np.float32, copy=False)[order],
+            np.asarray(time, np.float64)[order],
+        )
+        return Dataset(user_ids, items, type_names, log, rating_scale)
+
+    @staticmethod
+    def from_columns(
+        user_id: Iterable[object],
+        item_id: Iterable[object],
+        value: ArrayLike | None = None,
+        type: Iterable[str] | None = None,
+        timestamp: ArrayLike | None = None,
+        items: Iterable[Item] = (),
+    ) -> "Dataset":
+        """Events as columns, such as a DataFrame's. Without types, a value is a rating and none a view."""
+        catalogue = {str(entry.item_id): entry for entry in items}
+        users: dict[str, int] = {}
+        positions = {name: position for position, name in enumerate(catalogue)}
+        types: dict[str, int] = {}
+        user, item = _encode(user_id, users), _encode(item_id, positions)
+        values = np.full(len(user), np.nan) if value is None else np.asarray(value, np.float64)
+        times: NDArray[Any] = np.full(len(user), np.nan) if timestamp is None else np.asarray(timestamp)
+        if times.dtype.kind in "MOU":
+            times = (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+        kinds = _encode(np.where(np.isnan(values), "view", "rating") if type is None else type, types)
+        if len({len(column) for column in (user, item, values, times, kinds)}) > 1:
+            raise ModelError("the event columns differ in length")
+        entries = [catalogue.get(name, Item(name))._replace(item_id=name) for name in positions]
+        return Dataset.from_arrays(list(users), entries, list(types), user, item, kinds, values, times)
+
+    def subset(self, keep: Mask) -> "Dataset":
+        """Only the marked events of `log`. Every user and item keeps its index."""
+        log = self.log
+        kept = EventLog(
+            offsets(keep)[log.indptr], log.item[keep], log.type[keep], log.value[keep], log.time[keep]
+        )
+        return replace(self, log=kept, rating_scale=self.rating_scale or self._usual_scale())
+
+    def settle(self, feedback: Feedback) -> Feedback:
+        """`feedback` with what it leaves open taken from this data."""
+        ratings = self._ratings()
+        all_equal = len(ratings) > 0 and bool(ratings.min() == ratings.max())
+        return feedback.model_copy(
+            update={
+                "rating_scale": feedback.rating_scale or self.rating_scale or self._usual_scale(),
+                "low_is_dislike": feedback.low_is_dislike and not all_equal,
+            }
+        )
+
+    def signals(self, feedback: Feedback) -> Signals:
+        log = self.log
+        table = np.array([feedback.meaning(name) for name in self.type_names], np.float32).reshape(-1, 2)
+        role = table[:, 0].astype(np.int8)[log.type]
+        amount = np.where(np.isnan(log.value) & (role != RATES), np.float32(1), log.value)
+        return Signals(log.indptr, log.item, role, amount * table[:, 1][log.type], log.time)
+
+    def preferences(self, feedback: Feedback | None = None) -> Preferences:
+        settled = self.settle(feedback or Feedback())
+        history, rating, time = settled.digest(self.signals(settled), len(self.items))
+        return Preferences(history.seen, rating, time)
+
+    def _ratings(self) -> Floats:
+        if "rating" not in self.type_names:
+            return np.empty(0, np.float32)
+        rated = self.log.type == list(self.type_names).index("rating")
+        ratings: Floats = self.log.value[rated & ~np.isnan(self.log.value)]
+        return ratings
+
+    def _usual_scale(self) -> Scale | None:
+        ratings = self._ratings()
+        return usual_scale(float(ratings.min()), float(ratings.max())) if len(ratings) else None
+
+
+def _encode(names: Iterable[object], index: dict[str, int]) -> Indices:
+    return np.fromiter((index.setdefault(str(name), len(index)) for name in names), np.int32)

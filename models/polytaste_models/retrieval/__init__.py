@@ -1,0 +1,1 @@
+"""The second stage: from a history to a few hundred candidates."""

@@ -1,0 +1,132 @@
+"""Each user's candidates: the base top list R and every sub-profile's list R_c, ready to re-rank.
+
+The same code makes them in blocks at training and one at a time for a live history.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polytaste_models.arrays.jit import inner, kernel
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
+from polytaste_models.rerankers.inputs import Candidates
+
+
+class Slates(NamedTuple):
+    items: Rows
+    """Per user, candidates with their base scores: R, best first, then those that only an R_c holds."""
+    base: Indices
+    """The length of each R."""
+    likes: Indices
+    """How many likes each user has, or 0 where the list is only what is popular."""
+    tastes: Rows
+    lists: Rows
+    """R_c for each entry of `tastes`, as positions among the user's candidates."""
+
+    @staticmethod
+    def stack(parts: Sequence["Slates"]) -> "Slates":
+        items, base, likes, tastes, lists = zip(*parts, strict=True)
+        return Slates(
+            Rows.stack(items),
+            np.concatenate(base),
+            np.concatenate(likes),
+            Rows.stack(tastes),
+            Rows.stack(lists),
+        )
+
+    @property
+    def size(self) -> int:
+        return sum(8 * (len(rows.indices) + rows.count) for rows in (self.items, self.tastes, self.lists))
+
+
+@kernel
+def assemble(scores: Floats, best: Rows, likes: Indices, tastes: Rows, lists: Rows) -> Slates:
+    """Join each R with its R_c. An R_c without a positive score takes the base scores of its items."""
+    users, size = len(scores), len(best.indices) + len(lists.indices)
+    indptr, base = np.zeros(users + 1, np.int64), np.empty(users, np.int32)
+    items, values = np.empty(size, np.int32), np.empty(size, np.float32)
+    positions, shares = np.empty(len(lists.indices), np.int32), np.empty(len(lists.indices), np.float32)
+    slots = np.empty(scores.shape[1], np.int32)  # never cleared: a slot counts only if it points back
+    end = 0
+    for user in range(users):
+        start, base[user] = end, best.indptr[user + 1] - best.indptr[user]
+        for entry in range(best.indptr[user], best.indptr[user + 1]):
+            items[end], slots[best.indices[entry]] = best.indices[entry], end
+            end += 1
+        for taste in range(tastes.indptr[user], tastes.indptr[user + 1]):
+            scored = False
+            for entry in range(lists.indptr[taste], lists.indptr[taste + 1]):
+                scored |= lists.values[entry] > 0
+            for entry in range(lists.indptr[taste], lists.indptr[taste + 1]):
+                item = lists.indices[entry]
+                if not (start <= slots[item] < end and items[slots[item]] == item):
+                    items[end], slots[item] = item, end
+                    end += 1
+                positions[entry] = slots[item] - start
+                shares[entry] = max(lists.values[entry] if scored else scores[user, item], np.float32(0))
+        for slot in range(start, end):
+            values[slot] = max(scores[user, items[slot]], np.float32(0))
+        indptr[user + 1] = end
+    candidates = Rows(indptr, items[:end], values[:end], scores.shape[1])
+    return Slates(candidates, base, likes, tastes, Rows(lists.indptr, positions, shares, size))
+
+
+@inner
+def _by_candidate(lists: Rows, first: int, stop: int, moved: Indices, count: int) -> Rows:
+    """Lists `first` to `stop` as candidate x list, with each candidate at `moved`, or left out at -1."""
+    indptr = np.zeros(count + 2, np.int64)
+    for entry in range(lists.indptr[first], lists.indptr[stop]):
+        indptr[moved[lists.indices[entry]] + 2] += moved[lists.indices[entry]] >= 0
+    for slot in range(count):
+        indptr[slot + 2] += indptr[slot + 1]
+    tastes, values = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+    for taste in range(first, stop):
+        for entry in range(lists.indptr[taste], lists.indptr[taste + 1]):
+            slot = moved[lists.indices[entry]] + 1
+            if slot:
+                tastes[indptr[slot]], values[indptr[slot]] = taste - first, lists.values[entry]
+                indptr[slot] += 1
+    return Rows(indptr[:-1], tastes, values, stop - first)
+
+
+@kernel
+def unpack(slates: Slates, user: int, blocked: Mask, with_lists: bool) -> Candidates:
+    """One user's candidates, less the blocked items."""
+    start, first, stop = slates.items.indptr[user], slates.tastes.indptr[user], slates.tastes.indptr[user + 1]
+    size = slates.items.indptr[user + 1] - start if with_lists else slates.base[user]
+    items, scores, moved = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.int32)
+    count = base = 0
+    for position in range(size):
+        items[count], scores[count] = (
+            slates.items.indices[start + position],
+            slates.items.values[start + position],
+        )
+        moved[position] = -1 if blocked[items[count]] else count
+        count += moved[position] >= 0
+        if position < slates.base[user]:
+            base = count
+    evidence = _by_candidate(slates.lists, first, stop if with_lists else first, moved, count)
+    tastes, weights = slates.tastes.indices[first:stop], slates.tastes.values[first:stop]
+    return Candidates(items[:count], scores[:count], base, slates.likes[user] + 0, tastes, weights, evidence)
+
+
+@kernel
+def rivalled(items: Indices, scores: Floats, needed: int, seen: Indices, proxies: Rows, trust: float) -> bool:
+    """Whether an item with one of these rows of proxies might be among the best `needed` of R.
+
+    A proxy outside R scores at most what the end of R does, unless it is seen: then assume the best score.
+    """
+    floor = scores[-1]
+    lead = np.zeros(proxies.width, np.float32)
+    for item in seen:
+        lead[item] = scores[0] - floor
+    for position in range(len(scores)):
+        lead[items[position]] = scores[position] - floor
+    for row in range(len(proxies.indptr) - 1):
+        bound = 0.0
+        for entry in range(proxies.indptr[row], proxies.indptr[row + 1]):
+            bound += proxies.values[entry] * (floor + lead[proxies.indices[entry]])
+        if trust * bound > scores[needed - 1]:
+            return True
+    return False

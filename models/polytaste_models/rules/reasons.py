@@ -1,0 +1,77 @@
+"""Why each item is in a list, read from the arrays and the model that put it there."""
+
+import numpy as np
+
+from polytaste_models.arrays.rows import Floats, Indices, Rows
+from polytaste_models.catalogue.catalogue import Catalogue
+from polytaste_models.query import Explanation, Reason
+from polytaste_models.recommenders.base import Scorer
+from polytaste_models.rerankers.inputs import Candidates, Space
+from polytaste_models.retrieval.subprofiles import tastes_of
+
+_BECAUSE = 3
+_MOST_LIKES = 2000
+_MOST_TASTES = 20
+
+
+def explain(
+    catalogue: Catalogue, scorer: Scorer, likes: Rows, candidates: Candidates, picks: Indices, space: Space
+) -> Explanation:
+    items, names = candidates.items[picks[0]], catalogue.aspect_names
+    interest = dict(zip(candidates.tastes.tolist(), candidates.weights.tolist(), strict=True))
+    strongest = np.argsort(-likes.values, kind="stable")[: _MOST_LIKES if candidates.likes else 0]
+    liked = likes.indices[strongest]
+    terms = _terms(catalogue, scorer, liked, likes.values[strongest], items)
+    ranks = np.argsort(-candidates.scores, kind="stable").argsort() + 1
+    belongs = catalogue.aspects.take(liked).to_scipy().tocsc()
+    reasons = []
+    for item, position, served, term in zip(items, picks[0], picks[1].tolist(), terms.T, strict=True):
+        taste = served if served in interest else None
+        if taste is None:
+            # Not picked for a taste: name the one whose likes add most to its score.
+            own = [c for c in catalogue.aspects.row(item)[0].tolist() if c in interest]
+            backing = term.clip(min=0) @ belongs[:, own]
+            taste = max(zip(backing, map(interest.get, own), own, strict=True))[2] if own else None
+        within = term * (belongs[:, [taste]].toarray()[:, 0] > 0) if taste is not None else term
+        within = within if within.max(initial=0) > 0 else term
+        because = [int(liked[n]) for n in np.argsort(-within, kind="stable")[:_BECAUSE] if within[n] > 0]
+        reasons.append(Reason(None if taste is None else names[taste], because, int(ranks[position])))
+    listed = catalogue.aspects.take(items)
+    mix = tastes_of(
+        Rows.of([0, len(items)], items, np.ones(len(items)), likes.width), catalogue.aspects, _MOST_TASTES
+    )
+    return Explanation(
+        reasons,
+        _ild(listed, space.vectors[items] if space.by_vector else None),
+        len(interest.keys() & set(listed.indices.tolist())) / max(len(interest), 1),
+        {names[taste]: share for taste, share in zip(mix.indices.tolist(), mix.values.tolist(), strict=True)},
+        {names[taste]: share for taste, share in interest.items()},
+    )
+
+
+def _terms(catalogue: Catalogue, scorer: Scorer, liked: Indices, strengths: Floats, items: Indices) -> Floats:
+    """[liked, items]: each item's score given one like alone. In `ease` and `item-knn` they add up."""
+    alone = catalogue.known(Rows.of(np.arange(len(liked) + 1), liked, strengths, len(catalogue.ids)))
+    targets = catalogue.known(
+        Rows.of(np.arange(len(items) + 1), items, np.ones(len(items)), len(catalogue.ids))
+    )
+    columns = np.unique(targets.indices)
+    if not len(liked) or not len(columns):
+        return np.zeros((len(liked), len(items)), np.float32)
+    indices = np.tile(columns, len(liked))
+    wanted = Rows.of(np.arange(len(liked) + 1) * len(columns), indices, indices, targets.width)
+    scores = scorer.score_at(alone, wanted).reshape(len(liked), len(columns))
+    return np.asarray(scores @ targets.columns(columns).to_scipy().T)
+
+
+def _ild(listed: Rows, vectors: Floats | None) -> float:
+    if listed.count < 2:
+        return 0.0
+    if vectors is None:
+        sets = listed.with_values(np.ones(len(listed.values))).to_scipy()
+        shared = (sets @ sets.T).toarray()
+        union = listed.lengths[:, None] + listed.lengths - shared
+        distances = (union - shared) / union.clip(min=1)
+    else:
+        distances = 1 - vectors @ vectors.T
+    return float(distances[np.triu_indices(listed.count, 1)].mean())
