@@ -91,7 +91,9 @@ def test_a_bad_upload_names_its_cause_and_not_the_servers_folders(reader, monkey
     problem = refusal(reader.client.upload, "events", "bad.csv", b"user_id,item_id,rating\n1,2,lots\n")
     assert problem.status == 422
     assert "bad.csv" in problem.detail and "polytaste-upload" not in problem.detail
-    monkeypatch.setattr(upload, "MAX_UPLOAD_BYTES", 10)
+    [route] = upload.router.routes
+    assert route.body_limit == 2 * 2**30
+    monkeypatch.setattr(route, "body_limit", 10)
     assert refusal(reader.client.upload, "events", "big.csv", b"x" * 11).status == 413
 
 

@@ -10,17 +10,20 @@ import httpx
 import numpy as np
 import pytest
 
-from polytaste.api.routes import ROUTES
+from polytaste.api.routes import ROUTERS
+from polytaste.api.routing import routes_of
 from polytaste.api.schemas import limits
 from polytaste.api.schemas.requests import PopularQuery
 from polytaste.client import ApiError, AsyncClient, Client
 from tests.api.site import ids, refusal
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+ROUTES = routes_of(ROUTERS)
+OPERATIONS = [(method, route.path) for route in ROUTES for method in route.methods]
 
 
 def test_the_manual_has_every_route_parameter_and_limit():
-    assert [route.path for route in ROUTES if f"`{route.method} {route.path}`" not in MANUAL] == []
+    assert [path for method, path in OPERATIONS if f"`{method} {path}`" not in MANUAL] == []
     names = [field.alias or name for name, field in PopularQuery.model_fields.items()]
     assert [name for name in names if f"`{name}`" not in MANUAL] == []
     for name, value in vars(limits).items():
@@ -58,9 +61,9 @@ def test_the_document_has_examples_keys_and_problems(reader):
     assert "HTTPValidationError" not in schemas
     assert set(re.findall(r"#/components/schemas/([\w-]+)", str(document))) <= set(schemas)
     assert all("examples" in schema for name, schema in schemas.items() if name.endswith("Body"))
-    for route in ROUTES:
-        described = document["paths"][route.path][route.method.lower()]
-        assert ("security" in described) == route.path.startswith("/v1/")
+    for method, path in OPERATIONS:
+        described = document["paths"][path][method.lower()]
+        assert ("security" in described) == path.startswith("/v1/")
         assert described["description"]
 
 

@@ -3,14 +3,20 @@ import re
 import pytest
 from pydantic import SecretStr
 
-from polytaste.api.routes import ROUTES
+from polytaste.api.routes import ROUTERS
+from polytaste.api.routing import routes_of
 from polytaste.errors import InvalidInput
 from polytaste.services.keys import ROLES, Keys
 from polytaste.store import keys as stored
 from tests.api.site import running
 from tests.faults.processes import until
 
-GUARDED = [(route.method, re.sub(r"\{\w+\}", "1", route.path)) for route in ROUTES if "/v1/" in route.path]
+GUARDED = [
+    (method, re.sub(r"\{\w+\}", "1", route.path))
+    for route in routes_of(ROUTERS)
+    for method in route.methods
+    if "/v1/" in route.path
+]
 
 
 def for_admins(method, path):

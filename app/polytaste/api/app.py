@@ -6,15 +6,16 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from pydantic.json_schema import models_json_schema
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from polytaste.api.gateway import Gateway
-from polytaste.api.routes import ROUTES
-from polytaste.api.schemas.problems import Problem
+from polytaste.api.openapi import describe_problems
+from polytaste.api.routes import ROUTERS
+from polytaste.api.routing import routes_of
 from polytaste.api.service import Service
 
 CONSOLE = Path(__file__).parent.parent / "console" / "static"
@@ -38,32 +39,21 @@ def create_app(service: Service) -> FastAPI:
         title="Polytaste",
         version=version("polytaste"),
         description=_DESCRIPTION,
-        routes=list(ROUTES),
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers={HTTPException: _leave_to_gateway},
+        exception_handlers={HTTPException: _leave_to_gateway, RequestValidationError: _leave_to_gateway},
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
+    app.state.service = service
+    for router in ROUTERS:
+        app.include_router(router)
     app.mount("/", StaticFiles(directory=CONSOLE, html=True))
-    app.add_middleware(Gateway, service=service, routes=ROUTES)
-    _describe_problems(app)
+    app.add_middleware(Gateway, service=service, routes=routes_of(ROUTERS))
+    describe_problems(app)
     return app
 
 
 async def _leave_to_gateway(_: Request, error: Exception) -> None:
     raise error
-
-
-def _describe_problems(app: FastAPI) -> None:
-    """Add the schema that the routes' failures refer to, when the document is first asked for."""
-    describe = app.openapi
-    _, problem = models_json_schema([(Problem, "serialization")], ref_template="#/components/schemas/{model}")
-
-    def openapi() -> dict[str, object]:
-        document = describe()
-        document["components"]["schemas"].update(problem["$defs"])
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]

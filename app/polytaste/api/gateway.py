@@ -5,46 +5,38 @@ import re
 import secrets
 from collections.abc import Sequence
 from time import perf_counter
-from typing import Any
 
-import orjson
-from pydantic import BaseModel
-from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from polytaste.api import problems
-from polytaste.api.routing import Access, Route
-from polytaste.api.schemas.problems import MEDIA_TYPE
+from polytaste.api import inputs, pages, problems
+from polytaste.api.access import authorise
+from polytaste.api.fast_path import FastRoute
+from polytaste.api.routing import ADMITTED, KEYED_PREFIX, Route
 from polytaste.api.service import Service
 
 Headers = list[tuple[bytes, bytes]]
 
 _JSON = (b"content-type", b"application/json")
+_ID_HEADER = b"x-request-id"
+# A caller's id goes into the log, so only a short and plain one is kept.
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
+# Enough to tell apart the request ids of all processes that share a log.
+_PROCESS_ID_BYTES = 6
 _LOOPBACK_HOST = re.compile(rb"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
-_CHALLENGE = {"WWW-Authenticate": "Bearer"}
+# Any other method or path is labelled "other", so that callers cannot add series to the metrics.
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
-_GRANTS = {"api": Access.WRITE, "admin": Access.ADMIN}
-
-_PAGE_POLICY = (
-    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; "
-    "frame-ancestors 'none'"
-)
-# Swagger UI starts from an inline script and sets inline styles.
-_DOCS_POLICY = f"{_PAGE_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
 
 class Gateway:
-    """ASGI middleware that answers the API's routes itself and passes pages on to the app."""
+    """ASGI middleware that answers the fast routes itself, and passes other routes and pages to FastAPI."""
 
     def __init__(self, app: ASGIApp, service: Service, routes: Sequence[Route]) -> None:
         self._app = app
         self._service = service
         self._routes = routes
-        self._id_format = secrets.token_hex(6).encode() + b"-%x"
+        self._id_format = secrets.token_hex(_PROCESS_ID_BYTES).encode() + b"-%x"
         self._count = itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,7 +45,7 @@ class Gateway:
         started = perf_counter()
         service = self._service
         given = dict(scope["headers"])
-        request_id = given.get(b"x-request-id")
+        request_id = given.get(_ID_HEADER)
         if request_id is None or not _REQUEST_ID.fullmatch(request_id):
             request_id = self._id_format % next(self._count)
         pattern = "other"
@@ -63,21 +55,28 @@ class Gateway:
                 raise HTTPException(421, "The demo answers only to localhost and 127.0.0.1.")
             found = self._find(scope)
             if found is None:
-                return await self._page(scope, receive, send, request_id)
+                await self._pass_on(scope, receive, send, request_id, pages.headers(scope["path"]))
+                return None
             route, escaped = found
             pattern = route.path
-            self._authorise(route.access, given.get(b"authorization"))
-            result = await route.answer(service, escaped, scope, receive)
-            status, headers, body = _encode(result, route.status_code or 200)
+            authorise(service, route.access, given.get(b"authorization"))
+            path = inputs.path_values(escaped)
+            if isinstance(route, FastRoute):
+                body = await route.answer(service, path, scope, receive)
+                status = route.status_code or 200
+                headers = [_JSON, (b"content-length", b"%d" % len(body)), (_ID_HEADER, request_id)]
+                await send({"type": "http.response.start", "status": status, "headers": headers})
+                await send({"type": "http.response.body", "body": body})
+            else:
+                admitted = {**scope, ADMITTED: route, "path_params": path}
+                status = await self._pass_on(admitted, receive, send, request_id, [])
         except ClientDisconnect:
             return None
         except Exception as error:
-            problem, extra = problems.describe(error, request_id.decode())
-            failure = Response(problem.model_dump_json(), problem.status, extra, MEDIA_TYPE)
-            status, headers, body = _encode(failure, problem.status)
-        headers.append((b"x-request-id", request_id))
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
+            failure = problems.response(error, request_id.decode())
+            failure.raw_headers.append((_ID_HEADER, request_id))
+            status = failure.status_code
+            await failure(scope, receive, send)
         seconds = perf_counter() - started
         method = scope["method"] if scope["method"] in _METHODS else "other"
         service.metrics.seconds(method, pattern, status).observe(seconds)
@@ -86,59 +85,40 @@ class Gateway:
         return None
 
     def _find(self, scope: Scope) -> tuple[Route, dict[str, str]] | None:
-        """The route and its path parameters, still escaped; None for a page."""
+        """The route and its path parameters, still escaped; None for a page.
+
+        Starlette matches the decoded path, where an escaped slash in an id looks like a separator.
+        """
         path = scope["raw_path"].decode("latin-1").removeprefix(scope.get("root_path", ""))
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
         for route in self._routes:
-            if route.method == method and (match := route.path_regex.match(path)):
+            if method in route.methods and (match := route.path_regex.match(path)):
                 return route, match.groupdict()
-        if allowed := ", ".join(route.method for route in self._routes if route.path_regex.match(path)):
+        same_path = (route for route in self._routes if route.path_regex.match(path))
+        if allowed := ", ".join(each for route in same_path for each in route.methods):
             raise HTTPException(405, f"This path takes {allowed}.", {"Allow": allowed})
-        if path.startswith("/v1/"):
+        if path.startswith(KEYED_PREFIX):
             raise HTTPException(404, "No such route: /docs lists them. Write a slash inside an id as %2F.")
         return None
 
-    def _authorise(self, needed: Access, header: bytes | None) -> None:
-        if needed is Access.OPEN:
-            return
-        if header is None:
-            if needed is Access.READ and self._service.open_reads:
-                return
-            raise HTTPException(
-                401, "Send a key as `Authorization: Bearer KEY`. `polytaste keys` shows them.", _CHALLENGE
-            )
-        scheme, _, key = header.partition(b" ")
-        role = self._service.keys.role(key.strip()) if scheme.lower() == b"bearer" else None
-        if role is None:
-            raise HTTPException(401, "The Authorization header holds no valid bearer key.", _CHALLENGE)
-        if _GRANTS[role] < needed:
-            raise HTTPException(403, "This route needs the admin key.")
+    async def _pass_on(
+        self, scope: Scope, receive: Receive, send: Send, request_id: bytes, headers: Headers
+    ) -> int:
+        """Let FastAPI answer, with the request id and these headers added. Returns the status."""
+        status = 0
 
-    async def _page(self, scope: Scope, receive: Receive, send: Send, request_id: bytes) -> None:
-        async def send_guarded(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    {
-                        "Content-Security-Policy": _DOCS_POLICY if scope["path"] == "/docs" else _PAGE_POLICY,
-                        "X-Content-Type-Options": "nosniff",
-                        "Referrer-Policy": "no-referrer",
-                        "Cache-Control": "no-cache",
-                        "X-Request-ID": request_id.decode(),
-                    }
-                )
+                status = message["status"]
+                message = {**message, "headers": [*message["headers"], *headers, (_ID_HEADER, request_id)]}
             await send(message)
 
-        await self._app(scope, receive, send_guarded)
-
-
-def _encode(result: Any, status: int) -> tuple[int, Headers, bytes]:
-    """An endpoint returns a model, a response, nothing, or (for speed) a dict in its model's shape."""
-    if isinstance(result, dict):
-        body = orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY)
-    elif isinstance(result, BaseModel):
-        body = result.model_dump_json().encode()
-    elif result is None:
-        return status, [], b""
-    else:
-        return result.status_code, result.raw_headers, result.body
-    return status, [_JSON, (b"content-length", b"%d" % len(body))], body
+        try:
+            await self._app(scope, receive, send_with_headers)
+        except Exception as error:
+            if not status:
+                raise
+            # A stream or a background task has failed, too late for a problem document.
+            problems.log(error, request_id.decode())
+        return status

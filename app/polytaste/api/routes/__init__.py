@@ -1,5 +1,5 @@
-"""Every route. The gateway tries them in order, so the busiest come first."""
+"""Every router. The gateway tries their routes in order, so the busiest come first."""
 
-from polytaste.api.routes import data, health, jobs, lists, models, rerank, upload
+from polytaste.api.routes import data, events, health, jobs, lists, models, rerank, upload
 
-ROUTES = [route for module in (lists, rerank, data, jobs, models, upload, health) for route in module.routes]
+ROUTERS = [module.router for module in (lists, rerank, events, data, jobs, models, upload, health)]

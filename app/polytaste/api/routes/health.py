@@ -1,31 +1,36 @@
 """How the service is doing."""
 
+import asyncio
+
+from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from polytaste.api.routing import Access, Injected, Routes
+from polytaste.api.access import ADMIN_KEY
+from polytaste.api.openapi import failures
+from polytaste.api.routing import Injected, Route
 from polytaste.api.schemas.admin import Stats
 from polytaste.api.schemas.lists import Health
 from polytaste.errors import Unavailable
 from polytaste.store import jobs, lookup
 
-routes = Routes("Health", Access.OPEN)
+router = APIRouter(route_class=Route, tags=["Health"])
 
 
-@routes.add("GET /v1/admin/stats", Access.ADMIN)
+@router.get("/v1/admin/stats", dependencies=[ADMIN_KEY])
 def stats(service: Injected) -> Stats:
     """How much data is stored, and how much traffic this server has answered."""
     counts = lookup.counts(service.database)._asdict()
     return Stats(**counts, jobs=jobs.counts(service.database), traffic=service.metrics.traffic())
 
 
-@routes.add("GET /healthz")
-async def liveness(service: Injected) -> Health:
+@router.get("/healthz")
+async def liveness() -> Health:
     """The process answers."""
     return Health()
 
 
-@routes.add("GET /readyz", failures=[503])
+@router.get("/readyz", responses=failures(503))
 async def readiness(service: Injected) -> Health:
     """A model is loaded and warm. It stays so while the database is down, as lists come from memory."""
     if not service.serving.models:
@@ -33,7 +38,9 @@ async def readiness(service: Injected) -> Health:
     return Health()
 
 
-@routes.add("GET /metrics", response_class=PlainTextResponse, in_memory=True)
-def metrics(service: Injected) -> PlainTextResponse:
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(service: Injected) -> PlainTextResponse:
     """Prometheus metrics, summed over this server's worker processes."""
-    return PlainTextResponse(service.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+    # Starlette's threads may all be waiting for a stalled database, just when the metrics matter most.
+    text = await asyncio.to_thread(service.metrics.exposition)
+    return PlainTextResponse(text, media_type=CONTENT_TYPE_LATEST)

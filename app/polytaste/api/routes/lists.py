@@ -4,11 +4,14 @@ import time
 from collections.abc import Iterable
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import APIRouter, Query
 
 from polytaste.api import lists
+from polytaste.api.access import READ_KEY
+from polytaste.api.fast_path import FastRoute
 from polytaste.api.lists import Json
-from polytaste.api.routing import Access, Injected, Routes
+from polytaste.api.openapi import failures
+from polytaste.api.routing import Injected
 from polytaste.api.schemas import requests
 from polytaste.api.schemas.lists import Batch, ItemList, Tastes
 from polytaste.api.schemas.requests import PathId
@@ -17,10 +20,10 @@ from polytaste.services.serving import View
 from polytaste.store.records import VisitorEvent
 from polytaste_models import Profile
 
-routes = Routes("Lists", Access.READ, failures=[404])
+router = APIRouter(route_class=FastRoute, tags=["Lists"], dependencies=[READ_KEY], responses=failures(404))
 
 
-@routes.add("GET /v1/users/{user_id}/recommendations", response_model=ItemList)
+@router.get("/v1/users/{user_id}/recommendations", response_model=ItemList)
 async def recommend(
     service: Injected, user_id: PathId, query: Annotated[requests.PageQuery, Query()]
 ) -> Json:
@@ -29,21 +32,21 @@ async def recommend(
     return _counted(service, lists.page(view, view.profile(user_id), query, query.cursor, user_id))
 
 
-@routes.add("POST /v1/recommendations", response_model=ItemList)
+@router.post("/v1/recommendations", response_model=ItemList)
 async def recommend_for_visitor(service: Injected, body: requests.VisitorBody) -> Json:
     """A list for an anonymous visitor, from the events of their visit."""
     view = service.serving.model(body.model).view
     return _counted(service, lists.page(view, _visitor(view, body.events), body, body.cursor, None))
 
 
-@routes.add("GET /v1/items/{item_id}/similar", response_model=ItemList)
+@router.get("/v1/items/{item_id}/similar", response_model=ItemList)
 async def similar(service: Injected, item_id: PathId, query: Annotated[requests.PageQuery, Query()]) -> Json:
     """Items like this one."""
     view = service.serving.model(query.model).view
     return lists.page(view, view.similar(item_id), query, query.cursor, None)
 
 
-@routes.add("GET /v1/popular", response_model=ItemList, in_memory=True)
+@router.get("/v1/popular", response_model=ItemList)
 def popular(service: Injected, query: Annotated[requests.PopularQuery, Query()]) -> Json:
     """The most popular items, or with `window` the trending ones. Live events count at once."""
     model = service.serving.model(query.model)
@@ -51,7 +54,7 @@ def popular(service: Injected, query: Annotated[requests.PopularQuery, Query()])
     return lists.page(view, model.popular(view, query.seconds), query, query.cursor, None)
 
 
-@routes.add("POST /v1/recommendations/batch", response_model=Batch, in_memory=True)
+@router.post("/v1/recommendations/batch", response_model=Batch)
 def recommend_batch(service: Injected, body: requests.BatchBody) -> Json:
     """Lists for many users, all from one version."""
     view = service.serving.model(body.model).view
@@ -60,14 +63,14 @@ def recommend_batch(service: Injected, body: requests.BatchBody) -> Json:
     return {"results": [_counted(service, lists.item_list(view, one, query, user)) for user, one in pairs]}
 
 
-@routes.add("GET /v1/users/{user_id}/tastes", response_model=Tastes)
+@router.get("/v1/users/{user_id}/tastes", response_model=Tastes)
 async def tastes(service: Injected, user_id: PathId, query: Annotated[requests.TastesQuery, Query()]) -> Json:
     """A user's sub-profiles and their weights."""
     view = service.serving.model(query.model).view
     return lists.tastes(view, view.profile(user_id), query.n, user_id)
 
 
-@routes.add("POST /v1/tastes", response_model=Tastes)
+@router.post("/v1/tastes", response_model=Tastes)
 async def visitor_tastes(service: Injected, body: requests.VisitorTastesBody) -> Json:
     """An anonymous visitor's sub-profiles and their weights."""
     view = service.serving.model(body.model).view

@@ -2,9 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import Path
+from fastapi import APIRouter, Path, Response
 
-from polytaste.api.routing import Access, Injected, Routes
+from polytaste.api.access import ADMIN_KEY, READ_KEY
+from polytaste.api.openapi import failures
+from polytaste.api.routing import Injected, Route
 from polytaste.api.schemas.admin import Model, Models, Pruned, VersionDetail, VersionSummary
 from polytaste.api.schemas.lists import ServedModel, ServedModels
 from polytaste.api.schemas.requests import ActivateBody, DefaultsBody, PathModel, PruneBody
@@ -12,10 +14,10 @@ from polytaste.api.service import Service
 from polytaste.store import versions
 from polytaste_models.names import ALGORITHMS
 
-routes = Routes("Models", Access.ADMIN)
+router = APIRouter(route_class=Route, tags=["Models"])
 
 
-@routes.add("GET /v1/models", Access.READ)
+@router.get("/v1/models", dependencies=[READ_KEY])
 async def served_models(service: Injected) -> ServedModels:
     """What this server answers from, with each model's defaults and its accuracy against diversity."""
     served = [
@@ -33,13 +35,13 @@ async def served_models(service: Injected) -> ServedModels:
     return ServedModels.model_validate({"models": served, "algorithms": ALGORITHMS})
 
 
-@routes.add("GET /v1/admin/models")
+@router.get("/v1/admin/models", dependencies=[ADMIN_KEY])
 def list_models(service: Injected) -> Models:
     """Every model, with its versions and their scores."""
     return Models(models=[_model(each) for each in versions.models(service.database)])
 
 
-@routes.add("GET /v1/admin/models/{name}/versions/{version}", failures=[404])
+@router.get("/v1/admin/models/{name}/versions/{version}", dependencies=[ADMIN_KEY], responses=failures(404))
 def get_version(
     service: Injected, name: PathModel, version: Annotated[int, Path(ge=1, examples=[1])]
 ) -> VersionDetail:
@@ -49,27 +51,33 @@ def get_version(
     return VersionDetail(**dict(_summary(model, found)), config=found.config, findings=found.findings)
 
 
-@routes.add("POST /v1/admin/models/{name}/activate", failures=[404, 409])
+@router.post("/v1/admin/models/{name}/activate", dependencies=[ADMIN_KEY], responses=failures(404, 409))
 def activate(service: Injected, name: PathModel, body: ActivateBody) -> Model:
     """Serve another version. Events, item changes and erasures made since its training still hold."""
     versions.activate(service.database, service.settings, name, body.version)
     return _now_serving(service, name)
 
 
-@routes.add("PUT /v1/admin/models/{name}/defaults", failures=[404])
+@router.put("/v1/admin/models/{name}/defaults", dependencies=[ADMIN_KEY], responses=failures(404))
 def set_defaults(service: Injected, name: PathModel, body: DefaultsBody) -> Model:
     """Choose the algorithm and λ of requests that name none, for this version and later ones."""
     versions.set_defaults(service.database, name, body.algorithm, body.lambda_)
     return _now_serving(service, name)
 
 
-@routes.add("POST /v1/admin/models/{name}/prune", failures=[404])
+@router.post("/v1/admin/models/{name}/prune", dependencies=[ADMIN_KEY], responses=failures(404))
 def prune(service: Injected, name: PathModel, body: PruneBody) -> Pruned:
     """Delete old versions and their files."""
     return Pruned(deleted=versions.prune(service.database, service.settings, name, body.keep))
 
 
-@routes.add("DELETE /v1/admin/models/{name}", failures=[404], status_code=204)
+@router.delete(
+    "/v1/admin/models/{name}",
+    dependencies=[ADMIN_KEY],
+    responses=failures(404),
+    status_code=204,
+    response_class=Response,
+)
 def delete_model(service: Injected, name: PathModel) -> None:
     """Stop serving a model, cancel its jobs and delete all its versions."""
     versions.delete(service.database, service.settings, name)

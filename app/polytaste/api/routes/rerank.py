@@ -3,7 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from polytaste.api.routing import Access, Injected, Routes
+from fastapi import APIRouter
+
+from polytaste.api.access import READ_KEY
+from polytaste.api.fast_path import FastRoute
+from polytaste.api.openapi import failures
+from polytaste.api.routing import Injected
 from polytaste.api.schemas.limits import MAX_BULK_BODY_BYTES
 from polytaste.api.schemas.lists import Ranked, ScoredItem
 from polytaste.api.schemas.requests import Candidate, RerankBody
@@ -11,10 +16,10 @@ from polytaste.errors import InvalidInput
 from polytaste.services.serving import View
 from polytaste_models import diversify
 
-routes = Routes("Lists", Access.READ, failures=[404])
+router = APIRouter(route_class=FastRoute, tags=["Lists"], dependencies=[READ_KEY], responses=failures(404))
 
 
-@routes.add("POST /v1/rerank", in_memory=True, body_limit=MAX_BULK_BODY_BYTES)
+@router.post("/v1/rerank", max_body_size=MAX_BULK_BODY_BYTES)
 def rerank(service: Injected, body: RerankBody) -> Ranked:
     """Diversify your own scored candidates. It needs no model; with one, hidden items are dropped."""
     _check(body.candidates)

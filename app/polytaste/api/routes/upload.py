@@ -6,16 +6,17 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import anyio
-from fastapi import Query, Request
+from fastapi import APIRouter, Query, Request
 from starlette.concurrency import run_in_threadpool
 
-from polytaste.api.routing import Access, Injected, Routes, limited_body
+from polytaste.api.access import ADMIN_KEY
+from polytaste.api.routing import Injected, Route
 from polytaste.api.schemas.limits import MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES
 from polytaste.api.schemas.requests import UploadQuery
 from polytaste.errors import Unavailable
 from polytaste.services import importing
 
-routes = Routes("Data", Access.ADMIN)
+router = APIRouter(route_class=Route, tags=["Data"], dependencies=[ADMIN_KEY])
 
 _FILE = {
     "required": True,
@@ -23,7 +24,7 @@ _FILE = {
 }
 
 
-@routes.add("POST /v1/admin/import", openapi_extra={"requestBody": _FILE})
+@router.post("/v1/admin/import", max_body_size=MAX_UPLOAD_BYTES, openapi_extra={"requestBody": _FILE})
 async def upload(
     service: Injected, query: Annotated[UploadQuery, Query()], request: Request
 ) -> importing.Summary:
@@ -41,7 +42,7 @@ async def upload(
                 **query.model_dump(exclude={"kind", "filename", "column", "rating_scale"}),
             )
             async with await anyio.open_file(path, "wb") as file:
-                async for chunk in limited_body(request, MAX_UPLOAD_BYTES):
+                async for chunk in request.stream():
                     await file.write(chunk)
             summary = await run_in_threadpool(importing.run, service.database, asked)
     except OSError as error:

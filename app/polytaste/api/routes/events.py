@@ -1,0 +1,23 @@
+"""Storing events as they happen."""
+
+from fastapi import APIRouter
+
+from polytaste.api.access import WRITE_KEY
+from polytaste.api.fast_path import FastRoute
+from polytaste.api.routing import Injected
+from polytaste.api.schemas.limits import MAX_BULK_BODY_BYTES
+from polytaste.api.schemas.lists import Written
+from polytaste.api.schemas.requests import EventsBody
+from polytaste.store import events
+
+router = APIRouter(route_class=FastRoute, tags=["Data"], dependencies=[WRITE_KEY])
+
+
+@router.post("/v1/events", max_body_size=MAX_BULK_BODY_BYTES)
+def add_events(service: Injected, body: EventsBody) -> Written:
+    """Store events, all or none. They change lists without a retrain."""
+    change = events.add(service.database, body.events)
+    service.serving.take(change)
+    stored = len(change.events) if change else 0
+    service.metrics.events.inc(stored)
+    return Written(accepted=len(body.events), changed=stored)
