@@ -17,7 +17,10 @@ const ADVICE = {
 };
 const OTHERWISE = "Try again. If it fails again, look at the server's log.";
 
-/** A place for one message, which screen readers announce. */
+/**
+ * A place for one message, which screen readers announce. Requests that can be under way together need one
+ * each, or the success of one clears the failure of another.
+ */
 export function notice() {
   const element = h("div.notice", { "aria-live": "polite" });
   let retry;

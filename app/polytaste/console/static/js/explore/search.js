@@ -2,13 +2,14 @@
 
 import { fill, h } from "../dom.js";
 import { latest } from "../latest.js";
+import { notice } from "../notice.js";
 import { newId } from "../widgets.js";
 
 /**
  * `find(text, signal)` resolves to [{label, note, value}], and `choose(value)` takes the one chosen.
  * Enter with no suggestion marked calls `enter(text, suggestions)`.
  */
-export function search({ placeholder, find, choose, enter, onerror }) {
+export function search({ placeholder, find, choose, enter }) {
   const list = h("ul.suggestions", {
     id: newId(),
     role: "listbox",
@@ -31,7 +32,8 @@ export function search({ placeholder, find, choose, enter, onerror }) {
     onblur: close,
     onkeydown,
   });
-  const run = latest(onerror);
+  const message = notice();
+  const run = latest((error) => message.fail(error, { again: retry }));
   let found = [];
   let marked = -1;
 
@@ -39,8 +41,14 @@ export function search({ placeholder, find, choose, enter, onerror }) {
     mark(-1);
     run(async (signal) => {
       found = await find(input.value, signal);
+      message.clear();
       then();
     });
+  }
+
+  function retry() {
+    input.focus();
+    suggest();
   }
 
   function open() {
@@ -97,5 +105,5 @@ export function search({ placeholder, find, choose, enter, onerror }) {
   // A press on the list would otherwise blur the input, which closes the list before the click lands.
   list.addEventListener("mousedown", (event) => event.preventDefault());
   reveal(false);
-  return { input, list };
+  return { input, list, message: message.element };
 }

@@ -9,7 +9,7 @@ import { search } from "./search.js";
 
 const SUGGESTIONS = 8;
 
-export function subjectPicker({ onchange, onnext, onerror }) {
+export function subjectPicker({ onchange, onnext }) {
   let user = null;
   let picks = [];
 
@@ -19,14 +19,12 @@ export function subjectPicker({ onchange, onnext, onerror }) {
     choose: chooseUser,
     enter: (text, found) =>
       chooseUser(found.some(({ value }) => value === text) ? text : text.trim() || text),
-    onerror,
   });
   const items = search({
     placeholder: "Search by title or id",
     find: findItems,
     choose: addPick,
     enter: (_, found) => found.length > 0 && addPick(found[0].value),
-    onerror,
   });
   const picked = h("ul.picks", { "aria-label": "Picked items" });
   const userPane = h("div.row", box("User id", users), button("Next example", onnext));
@@ -86,7 +84,7 @@ export function subjectPicker({ onchange, onnext, onerror }) {
   asUser.checked = true;
   draw();
   return {
-    element: card("Recommend for", modes, userPane, visitorPane),
+    element: card("Recommend for", modes, userPane, visitorPane, users.message, items.message),
     /** With no user chosen, as in a store that has none, the subject is a visitor. */
     subject: () => (asVisitor.checked || user === null ? { picks } : { user }),
     setUser,

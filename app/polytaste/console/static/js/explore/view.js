@@ -19,7 +19,7 @@ import { tasteList } from "./tastes.js";
 export function explore() {
   const message = notice();
   const run = latest(fail);
-  const picker = subjectPicker({ onchange: reload, onnext: nextExample, onerror: fail });
+  const picker = subjectPicker({ onchange: reload, onnext: nextExample });
   const tuning = controls({ ontune: update, onresize: reload });
   const tastes = h("div");
   const mixture = h("div.mix");

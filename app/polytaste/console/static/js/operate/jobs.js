@@ -15,9 +15,9 @@ export function jobList(onchanged) {
   const meters = new Map();
 
   async function cancel(job) {
+    message.clear();
     try {
       await send({ method: "POST", path: route`v1/admin/jobs/${job.job_id}/cancel` });
-      message.clear();
     } catch (error) {
       message.fail(error);
     }

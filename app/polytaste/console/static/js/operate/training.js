@@ -7,6 +7,7 @@ import { field, form, options } from "../widgets.js";
 
 export function trainingForm(onqueued) {
   const message = notice();
+  const choicesMessage = notice();
   const name = h("input", { value: "default", required: true, autocapitalize: "off" });
   const choices = {
     recommender: h("select", options([["", "As last trained, or auto"]])),
@@ -16,10 +17,16 @@ export function trainingForm(onqueued) {
   const start = h("button.primary", "Train");
   const hint = h("small");
   let sending = false;
+  let hasEvents = true;
+
+  function drawButton() {
+    start.ariaDisabled = String(sending || !hasEvents);
+  }
 
   async function submit() {
-    if (sending || start.ariaDisabled === "true") return;
+    if (sending || !hasEvents) return;
     sending = true;
+    drawButton();
     message.clear();
     try {
       const [recommender, pool] = [choices.recommender.value || null, choices.pool.value || null];
@@ -30,6 +37,7 @@ export function trainingForm(onqueued) {
       message.fail(error);
     }
     sending = false;
+    drawButton();
   }
 
   /** The OpenAPI document names the recommenders and pools, so a new one needs no change here. */
@@ -38,9 +46,9 @@ export function trainingForm(onqueued) {
       const { properties } = (await send({ path: "openapi.json" })).components.schemas.TrainBody;
       for (const [key, select] of Object.entries(choices))
         select.append(...options(properties[key].anyOf[0].enum));
-      message.clear();
+      choicesMessage.clear();
     } catch (error) {
-      message.fail(error, { again: loadChoices });
+      choicesMessage.fail(error, { again: loadChoices });
     }
   }
 
@@ -58,9 +66,10 @@ export function trainingForm(onqueued) {
   more.addEventListener("toggle", loadChoices, { once: true });
 
   return {
-    element: form(submit, h("div.actions", start, hint), more, message.element),
-    draw(hasEvents) {
-      start.ariaDisabled = String(!hasEvents);
+    element: form(submit, h("div.actions", start, hint), more, choicesMessage.element, message.element),
+    draw(stored) {
+      hasEvents = stored;
+      drawButton();
       hint.textContent = hasEvents
         ? "Makes a new version from all stored data, and serves it."
         : "Import some events first.";
