@@ -1,5 +1,6 @@
 """The manual's commands and examples run as written, on small generated files, against a real server."""
 
+import ast
 import os
 import re
 import shlex
@@ -23,8 +24,10 @@ from polytaste_models.config import Search
 from polytaste_models.recommenders import METHODS
 from tests.faults import processes
 
-PAGES = [processes.ROOT / "README.md", *sorted((processes.ROOT / "docs").glob("*.md"))]
-EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+PAGES = {
+    page.name: page for page in (processes.ROOT / "README.md", *sorted(processes.ROOT.glob("docs/*.md")))
+}
+COMMAND_PAGES = ["README.md", "algorithms.md", "api.md", "data.md", "deployment.md", "evaluation.md"]
 # These never end, take minutes, or name a cluster, job, version or download that only the reader has. Their
 # options are checked here, and the commands' own tests run them.
 ONLY_PARSED = re.compile(
@@ -34,6 +37,11 @@ ONLY_PARSED = re.compile(
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [line for line in lines if line.startswith(("curl ", "polytaste "))]
 
 
 @pytest.fixture(scope="module")
@@ -63,17 +71,22 @@ def folder(installation, tmp_path, monkeypatch):
     Path("products.csv").write_text("item_id,title,categories\np1,Kettle,Kitchen\np2,Rake,Garden\n")
 
 
-@EACH_PAGE
-def test_commands(page, installation, folder):
+def test_the_pages_with_examples_are_those_that_are_run():
+    assert {name for name, page in PAGES.items() if commands(page)} == set(COMMAND_PAGES)
+    assert {name for name, page in PAGES.items() if blocks(page, "python")} == set(PYTHON_CHECKS)
+
+
+@pytest.mark.parametrize("name", COMMAND_PAGES)
+def test_commands(name, installation, folder):
     _, home, address = installation
-    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+    for line in commands(PAGES[name]):
         if line.startswith("curl"):
             path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
             environment = os.environ | {"POLYTASTE_HOME": str(home), "PATH": path, "NO_PROXY": "127.0.0.1"}
             script = line.replace("127.0.0.1:8000", address)
             answer = subprocess.run(script, shell=True, env=environment, capture_output=True, text=True)
             assert '"source":"personal"' in answer.stdout, line
-        elif line.startswith("polytaste "):
+        else:
             for part in line.split("&&"):
                 words = shlex.split(part, comments=True)[1:]
                 if ONLY_PARSED.search(" ".join(words)) and "--demo" not in words:
@@ -91,15 +104,57 @@ def parse(words):
     assert {word for word in words if word.startswith("--")} <= known
 
 
-@EACH_PAGE
-def test_python_examples(page, installation, folder, monkeypatch):
-    pytest.importorskip("pandas")
+def check_client(names, printed):
+    first_page, visitor = printed
+    titles, second_page = ast.literal_eval(first_page), names["page"]
+    assert (second_page.user_id, second_page.source, second_page.lambda_) == ("ada", "personal", 0.5)
+    assert len(titles) == len(second_page.items) == 5
+    assert titles != [item.title for item in second_page.items]
+    assert "source='personal'" in visitor and "item_id=" in visitor and "item_id='7'" not in visitor
+
+
+def check_reading(names, printed):
+    dataset = names["dataset"]
+    assert (sorted(dataset.user_ids), len(dataset.items)) == (["ann", "bo"], 2)
+    assert list(dataset.type_names) == ["purchase"]
+
+
+def check_experiment(names, printed):
+    [line] = printed
+    means, p_value = line.rsplit(" ", 1)
+    assert 0 < ast.literal_eval(means)["alpha_ndcg"] <= 1
+    assert 0 <= float(p_value) <= 1
+
+
+def check_library(names, printed):
+    for_ann, explanation, diversified = printed
+    assert sorted(ast.literal_eval(for_ann)) == ["chocolat", "dune"]
+    assert "user_mix={'Sci-Fi': 1.0}" in explanation
+    assert diversified == "[0 2]"
+
+
+# Each takes the names that a page's examples define, and the lines that they print.
+PYTHON_CHECKS = {
+    "api.md": check_client,
+    "data.md": check_reading,
+    "evaluation.md": check_experiment,
+    "library.md": check_library,
+}
+
+
+@pytest.mark.parametrize("name", PYTHON_CHECKS)
+def test_python_examples(name, installation, folder, monkeypatch, capsys):
+    script = "\n".join(blocks(PAGES[name], "python")).replace("127.0.0.1:8000", installation[2])
+    if "import pandas" in script:
+        pytest.importorskip("pandas")
     monkeypatch.setenv("POLYTASTE_API_KEY", processes.KEY)
-    script = "\n".join(blocks(page, "python")).replace("127.0.0.1:8000", installation[2])
-    exec(script, {"dataset": synthetic.dataset(users=60, items=120)})
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    names = {"dataset": synthetic.dataset(users=60, items=120)}
+    exec(script, names)
+    PYTHON_CHECKS[name](names, capsys.readouterr().out.splitlines())
 
 
-@EACH_PAGE
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         file = page.parent / target if target else page
