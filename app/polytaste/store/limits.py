@@ -20,5 +20,3 @@ FINER_UNIT_FROM = 1e11
 NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f]*$"
 # HTTP clients resolve these as path segments, so no route could reach them.
 UNREACHABLE_IDS = (".", "..")
-# A negative quantity turns any other type but a rating into a return. These only lose the sign.
-UNSIGNED_TYPES = ("dislike", "impression")

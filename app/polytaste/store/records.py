@@ -20,6 +20,7 @@ from pydantic import (
 
 from polytaste.store import limits
 from polytaste_models import Event
+from polytaste_models.data.events import settle_event
 
 
 def _as_id(value: object) -> object:
@@ -122,15 +123,12 @@ class VisitorEvent(BaseModel):
 
     @model_validator(mode="after")
     def _settle_type(self) -> Self:
-        if self.type is None:
-            self.type = "view" if self.value is None else "rating"
-        elif self.type == "rating":
-            if self.value is None:
-                raise ValueError("a rating needs a value")
-        elif self.value is not None and self.value < 0:
-            self.value = -self.value
-            if self.type not in limits.UNSIGNED_TYPES:
-                self.type = "return"
+        settled = settle_event(self.type, self.value)
+        # Setting a field is slow, and few events need it.
+        if settled[0] != self.type:
+            self.type = settled[0]
+        if settled[1] != self.value:
+            self.value = settled[1]
         return self
 
     def to_event(self, now: float) -> Event:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from polytaste.errors import InvalidInput
-from polytaste.services.importing import cells, headers
+from polytaste.services.importing import cells, headers, settling
 from polytaste.services.importing.request import Summary
 from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain, quote
 from polytaste.store import limits, staging
@@ -99,7 +99,7 @@ class Events:
     def _convert(self, default_type: str | None) -> None:
         space, table = self._space, self._table
         value_names = [headers.spelling(name) for name in table.names("value")]
-        implied = headers.IMPLIED_TYPES.get("".join(value_names), "rating")
+        implied = headers.IMPLIED_TYPES.get("".join(value_names))
         if default_type is not None:
             try:
                 fallback = quote(_TYPE.validate_python(default_type))
@@ -111,15 +111,16 @@ class Events:
                 space.notes.append(
                     f"{table.label} has a type column, so --event-type only fills its empty cells."
                 )
+        elif implied is not None:
+            fallback = f"CASE WHEN {table.cell('value')} IS NOT NULL THEN {quote(implied)} END"
         else:
-            fallback = f"CASE WHEN {table.cell('value')} IS NULL THEN 'view' ELSE '{implied}' END"
+            fallback = "NULL"
         user, item, written = table.cell("user"), table.cell("item"), table.cell("type")
         kind = written if table.exported else f"lower(tidy({written}))"
+        settled = settling.settle("kind", "amount")
         space.db.execute(
             f"""CREATE TABLE events AS SELECT line, user_id, item_id, event_id,
-                    CASE WHEN amount < 0 AND kind NOT IN {("rating", *limits.UNSIGNED_TYPES)} THEN 'return'
-                        ELSE kind END AS type,
-                    CASE WHEN kind = 'rating' THEN amount ELSE abs(amount) END AS value,
+                    {settled.type} AS type, {settled.value} AS value,
                     {"seconds" if table.exported else "nullif(seconds, 0)"} AS time,
                     has_value AND NOT coalesce(abs(amount) <= {limits.MAX_MAGNITUDE}, false) AS bad_value,
                     has_time AND NOT coalesce(seconds >= {limits.EARLIEST_TIME}
@@ -137,8 +138,9 @@ class Events:
         space, table = self._space, self._table
         low, high = scale or (-limits.MAX_MAGNITUDE, limits.MAX_MAGNITUDE)
         found = space.one(
-            """SELECT line, CASE WHEN item_id IS NULL THEN 'item' WHEN bad_value THEN 'value'
-                    WHEN bad_time THEN 'time' WHEN type = 'rating' AND value IS NULL THEN 'unrated'
+            f"""SELECT line, {settling.settle("type", "value").refusal} AS refusal,
+                    CASE WHEN item_id IS NULL THEN 'item' WHEN bad_value THEN 'value'
+                    WHEN bad_time THEN 'time' WHEN refusal IS NOT NULL THEN 'refused'
                     WHEN type = 'rating' AND value NOT BETWEEN ? AND ? THEN 'scale' END AS fault
                 FROM events WHERE fault IS NOT NULL ORDER BY line LIMIT 1""",
             low,
@@ -146,7 +148,7 @@ class Events:
         )
         if not found:
             return
-        row, fault = found
+        row, refusal, fault = found
         value, time = space.one(
             f"SELECT coalesce({table.cell('value')}, ''), coalesce({table.cell('timestamp')}, '') "
             f"FROM {table.name} WHERE rowid = {row}"
@@ -156,7 +158,7 @@ class Events:
             "value": cells.number_fault("value", value),
             "time": f"{excerpt(time)} is not a time between the years 1900 and 2200 in the same form as the "
             "others. Write times like 2026-01-31T12:00:00Z, or pass --date-format.",
-            "unrated": "a rating needs a value.",
+            "refused": f"{refusal}.",
             "scale": f"the rating {excerpt(value)} is outside the scale {low:g} to {high:g}.",
         }
         raise table.error(row, causes[fault])
