@@ -1,3 +1,5 @@
+from array import array
+
 import duckdb
 import pytest
 
@@ -37,7 +39,7 @@ def test_ways_to_write_categories(write, content, options, weights):
 
 
 def test_every_field_in_every_format(write, tmp_path):
-    expected = [Item("1", 'The "A", Side', {"Jazz": 2}, "one\ntwo", [0.5, -1], True)]
+    expected = [Item("1", 'The "A", Side', {"Jazz": 2}, "one\ntwo", array("f", [0.5, -1]), True)]
     header = "id,name,categories,description,embedding,hidden\n"
     assert read(write(header + '1,"The ""A"", Side","{""Jazz"": 2}","one\ntwo",0.5 -1,Yes\n')) == expected
     row = duckdb.sql(

@@ -1,4 +1,5 @@
 import time
+from array import array
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -71,7 +72,11 @@ def test_a_batch_with_too_many_types_is_refused_whole(database):
 def test_omitted_item_fields_keep_their_value_and_null_clears(database):
     put(database, {"item_id": "a", "title": "A", "categories": ["x"], "text": "t", "vector": [0.1, 2]})
     change = put(database, {"item_id": "a", "hidden": True}, {"item_id": "a", "text": None})
-    assert change.items == [lookup.item(database, "a")] == [Item("a", "A", {"x": 1}, None, [0.1, 2], True)]
+    assert (
+        change.items
+        == [lookup.item(database, "a")]
+        == [Item("a", "A", {"x": 1}, None, array("d", [0.1, 2]), True)]
+    )
     assert put(database, {"item_id": "a", "title": "A"}) is None
 
 

@@ -2,13 +2,13 @@
 
 import csv
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import orjson
 from pydantic import BaseModel
 from sqlalchemy import Connection, Row, select
 
@@ -16,6 +16,8 @@ from polytaste.errors import Conflict, Unavailable
 from polytaste.services import spreadsheet
 from polytaste.store import rows, snapshot, tables
 from polytaste.store.database import Database
+from polytaste.store.forms import Form
+from polytaste.store.records import EVENT_DETAILS, ITEM_FIELDS
 
 EVENTS, ITEMS, MANIFEST = "events.csv", "items.csv", "polytaste.json"
 
@@ -48,8 +50,8 @@ def export(database: Database, folder: Path) -> Manifest:
 def _write_all(connection: Connection, folder: Path) -> Manifest:
     current = connection.execute(select(tables.state)).one()
     named: set[str] = set()
-    event_header = ("user_id", "item_id", "type", "value", "timestamp", "event_id")
-    item_header = ("item_id", "title", "categories", "text", "vector", "hidden")
+    event_header = ("user_id", "item_id", "type", "value", "timestamp", *EVENT_DETAILS)
+    item_header = ("item_id", *ITEM_FIELDS)
     manifest = Manifest(
         events=_write(folder / EVENTS, event_header, _event_rows(connection, current, named)),
         items=_write(folder / ITEMS, item_header, _item_rows(connection, named)),
@@ -76,44 +78,37 @@ def _event_rows(
 ) -> Iterator[list[tuple[Any, ...]]]:
     """Pages of CSV rows. The ids of the items that they name are added to `named`."""
     escape = lru_cache(maxsize=200_000)(spreadsheet.escape)
-    for page in snapshot.event_pages(connection, current, (*rows.EVENT_FIELDS, tables.events.c.event_id)):
-        named.update(row[1] for row in page)
-        micros = (np.array([row[4] or 0 for row in page], np.float64) * 1e6).round().astype("datetime64[us]")
+    fields = (*rows.EVENT_FIELDS, *(tables.events.c[name] for name in EVENT_DETAILS))
+    for page in filter(None, snapshot.event_pages(connection, current, fields)):
+        users, items, kinds, values, seconds, *details = zip(*page, strict=True)
+        named.update(items)
+        micros = (np.array([at or 0 for at in seconds], np.float64) * 1e6).round().astype("datetime64[us]")
         times = np.datetime_as_string(micros, timezone="UTC").tolist()
-        yield [
-            (
-                escape(user),
-                escape(item),
-                escape(kind),
-                value,
-                None if at is None else time,
-                _text(event_id),
-                None,
-            )
-            for (user, item, kind, value, at, event_id), time in zip(page, times, strict=True)
-        ]
+        columns = (
+            *(map(escape, names) for names in (users, items, kinds)),
+            values,
+            (None if at is None else time for at, time in zip(seconds, times, strict=True)),
+            *map(_cells, EVENT_DETAILS.values(), details),
+            [None] * len(page),
+        )
+        yield list(zip(*columns, strict=True))
 
 
 def _item_rows(connection: Connection, named: set[str]) -> Iterator[list[tuple[Any, ...]]]:
     """A deleted item is left out, unless later events name it: then it has to arrive hidden."""
     gone = set(connection.scalars(select(tables.items.c.item_id).where(tables.items.c.deleted))) - named
-    for page in connection.execute(rows.select_items().execution_options(yield_per=1_000)).partitions():
-        yield [
-            (
-                *map(_text, (item.item_id, item.title, _categories(item.categories), item.text)),
-                None if item.vector is None else orjson.dumps(item.vector).decode(),
-                "true" if item.hidden else "false",
-                None,
-            )
-            for item in map(rows.to_item, page)
-            if item.item_id not in gone
-        ]
+    for page in rows.item_pages(connection):
+        kept = [item for item in page if item.item_id not in gone]
+        columns = (
+            (spreadsheet.escape(item.item_id) for item in kept),
+            *(_cells(form, map(attrgetter(name), kept)) for name, form in ITEM_FIELDS.items()),
+            [None] * len(kept),
+        )
+        yield list(zip(*columns, strict=True))
 
 
-def _categories(weights: Mapping[str, float]) -> str | None:
-    plain = all(weight == 1 and "|" not in name and name[0] not in "[{" for name, weight in weights.items())
-    return ("|".join(weights) if plain else orjson.dumps(weights).decode()) or None
-
-
-def _text(text: str | None) -> str | None:
-    return None if text is None else spreadsheet.escape(text)
+def _cells(form: Form, values: Iterable[Any]) -> list[str | None]:
+    cells = [None if value is None else form.to_cell(value) for value in values]
+    if not form.holds_words:
+        return cells
+    return [None if cell is None else spreadsheet.escape(cell) for cell in cells]

@@ -11,10 +11,10 @@ from polytaste.errors import InvalidInput
 from polytaste.store import bulk, changes, limits, rows
 from polytaste.store.changes import Change
 from polytaste.store.database import Database
-from polytaste.store.records import EventRecord
+from polytaste.store.records import EVENT_DETAILS, EventRecord
 from polytaste.store.tables import events, items, state, users
 
-_FIELDS = attrgetter("user_id", "item_id", "type", "value", "timestamp", "event_id")
+_FIELDS = attrgetter("user_id", "item_id", "type", "value", "timestamp", *EVENT_DETAILS)
 _COUNT = update(state).values(event_count=state.c.event_count + bindparam("added"))
 
 
@@ -28,13 +28,13 @@ def add(database: Database, records: Sequence[EventRecord]) -> Change | None:
         if not fresh:
             return None
         ids = range(current.next_event, current.next_event + len(fresh))
-        user_ids, item_ids, types, values, given, event_ids = zip(*map(_FIELDS, fresh), strict=True)
+        user_ids, item_ids, types, values, given, *details = zip(*map(_FIELDS, fresh), strict=True)
         times = [now if moment is None else moment for moment in given]
         note_types(connection, current, types)
-        cells = (ids, user_ids, item_ids, types, values, times, event_ids)
-        append(connection, dict(zip(events.c.keys(), cells, strict=True)), next_event=ids.stop)
+        cells = (ids, user_ids, item_ids, types, values, times)
+        append(connection, dict(zip(events.c.keys(), (*cells, *details), strict=True)), next_event=ids.stop)
         change = publish(connection, ids, set(user_ids), set(item_ids))
-    return change._replace(events=rows.to_events(zip(*cells[:-1], strict=True)))
+    return change._replace(events=rows.to_events(zip(*cells, strict=True)))
 
 
 def append(connection: Connection, columns: Mapping[str, Sequence[Any]], **progress: int) -> None:

@@ -75,4 +75,4 @@ def find_items(database: Database, words: str = "", limit: int = 20) -> list[Ite
     query = rows.select_items(~items.c.deleted, *holds).order_by(None)
     query = query.order_by(items.c.item_id != words, items.c.item_id).limit(limit)
     with database.read() as connection:
-        return [rows.to_item(row) for row in connection.execute(query)]
+        return list(map(Item._make, connection.execute(query)))

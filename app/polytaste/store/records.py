@@ -4,7 +4,7 @@ import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from polytaste.store import limits
+from polytaste.store import forms, limits
 from polytaste_models import Event
 from polytaste_models.data.events import settle_event
 
@@ -102,6 +102,8 @@ Categories = Annotated[
     BeforeValidator(_list_as_weights, json_schema_input_type=list[CategoryName] | dict[str, Weight]),
     AfterValidator(_tidy_categories),
 ]
+Title = Annotated[str, _prose(limits.MAX_TITLE_LENGTH)]
+Prose = Annotated[str, _prose(limits.MAX_TEXT_LENGTH)]
 Vector = Annotated[list[Number], Field(min_length=1, max_length=limits.MAX_VECTOR_LENGTH)]
 
 
@@ -140,7 +142,9 @@ class EventRecord(VisitorEvent):
     """Something that a user did with an item."""
 
     user_id: Id
-    event_id: Id | None = Field(default=None, description="An event whose id is already stored is skipped.")
+    event_id: Annotated[Id | None, forms.ID] = Field(
+        default=None, description="An event whose id is already stored is skipped."
+    )
 
 
 class ItemRecord(BaseModel):
@@ -149,12 +153,21 @@ class ItemRecord(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     item_id: Id
-    title: Annotated[str, _prose(limits.MAX_TITLE_LENGTH)] | None = None
-    categories: Categories | None = Field(default=None, description="Names, or a map from names to weights.")
-    text: Annotated[str, _prose(limits.MAX_TEXT_LENGTH)] | None = None
-    vector: Vector | None = Field(default=None, description="An embedding, of one length for all items.")
-    hidden: StrictBool | None = Field(default=None, description="A hidden item is never recommended.")
+    title: Annotated[Title | None, forms.TEXT] = None
+    categories: Annotated[Categories | None, forms.WEIGHTS] = Field(
+        default=None, description="Names, or a map from names to weights."
+    )
+    text: Annotated[Prose | None, forms.TEXT] = None
+    vector: Annotated[Vector | None, forms.NUMBERS] = Field(
+        default=None, description="An embedding, of one length for all items."
+    )
+    hidden: Annotated[StrictBool | None, forms.FLAG] = Field(
+        default=None, description="A hidden item is never recommended."
+    )
 
-    def given(self) -> dict[str, Any]:
-        """The fields that the caller sent."""
-        return {name: getattr(self, name) for name in self.model_fields_set}
+
+ITEM_FIELDS = forms.declared_on(ItemRecord)
+"""An item's fields besides its id. The library's `Item` has the same names."""
+
+EVENT_DETAILS = forms.declared_on(EventRecord)
+"""The fields of an event that are stored and exported as given, after the five that models learn from."""

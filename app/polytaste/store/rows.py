@@ -1,18 +1,18 @@
 """How rows of `items` and `events` are selected and decoded, for every reader."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import nan
 from typing import Any
 
-import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, select
 
-from polytaste.store import bulk
+from polytaste.store import bulk, forms, limits
 from polytaste.store.changes import StoredEvent
 from polytaste.store.tables import events, items
 from polytaste_models import Event, Item
 
-VECTOR_TYPE = np.dtype("<f8")
+# So many items hold 16 MB of vectors at most, however long those are.
+ITEM_PAGE = 16_000_000 // (limits.MAX_VECTOR_LENGTH * forms.BYTES_PER_NUMBER)
 
 EVENT_FIELDS = (events.c.user_id, events.c.item_id, events.c.type, events.c.value, events.c.time)
 
@@ -62,11 +62,13 @@ def select_items(*conditions: ColumnElement[bool]) -> Select[Any]:
     return select(*(items.c[name] for name in Item._fields)).where(*conditions).order_by(items.c.item_id)
 
 
-def to_item(row: Sequence[Any]) -> Item:
-    item_id, title, categories, text, vector, hidden = row
-    numbers = None if vector is None else np.frombuffer(vector, VECTOR_TYPE).tolist()
-    return Item(item_id, title, categories or {}, text, numbers, hidden)
-
-
 def read_items(connection: Connection, *conditions: ColumnElement[bool]) -> list[Item]:
-    return [to_item(row) for row in connection.execute(select_items(*conditions))]
+    """A few items, by id. A vector is an `array("d")`."""
+    return list(map(Item._make, connection.execute(select_items(*conditions))))
+
+
+def item_pages(connection: Connection, *conditions: ColumnElement[bool]) -> Iterator[list[Item]]:
+    """`read_items` for any number of items. Neither the driver nor a page holds more than `ITEM_PAGE`."""
+    with connection.execute(select_items(*conditions).execution_options(yield_per=ITEM_PAGE)) as result:
+        for page in result.partitions():
+            yield list(map(Item._make, page))

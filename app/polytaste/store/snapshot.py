@@ -1,5 +1,6 @@
 """The whole store, as of one moment, as a `Dataset`."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
@@ -27,11 +28,18 @@ def read(database: Database) -> tuple[Dataset, int]:
     with database.read() as connection:
         current = connection.execute(select(state)).one()
         dataset = assemble(
-            rows.read_items(connection),
+            [for_training(item) for page in rows.item_pages(connection) for item in page],
             event_pages(connection, current, rows.EVENT_FIELDS),
             rows.declared_scale(current),
         )
     return dataset, current.position
+
+
+def for_training(item: Item) -> Item:
+    """The item with its vector in 32 bits, which is all that models use, and half the memory."""
+    if item.vector is None:
+        return item
+    return item._replace(vector=array("f", np.asarray(item.vector, np.float32).tobytes()))
 
 
 def event_pages(connection: Connection, current: Row[Any], fields: Sequence[Column[Any]]) -> Iterator[Page]:

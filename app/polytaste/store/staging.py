@@ -16,7 +16,6 @@ from sqlalchemy import Connection, select, update
 from polytaste.errors import Unavailable
 from polytaste.store import bulk, changes, events, items, rows, tables
 from polytaste.store.database import Database
-from polytaste.store.records import ItemRecord
 from polytaste.store.tables import state
 
 CHUNK = 50_000
@@ -73,19 +72,11 @@ class Stage:
         self._user_ids.update(dict.fromkeys(columns["user_id"]))
         self._item_ids.update(columns["item_id"])
 
-    def publish(
-        self, batches: Iterable[tuple[Sequence[ItemRecord], bool]], scale: tuple[float, float] | None
-    ) -> int:
-        """Make the events count, with these items and this rating scale. Returns how many items changed.
-
-        Each batch of items comes with its `fill_only` flag for `items.write`.
-        """
-        changed = 0
+    def publish(self, batches: Iterable[items.Batch], scale: tuple[float, float] | None) -> int:
+        """Make the events count, with these items and this rating scale. Returns how many items changed."""
         with self._database.write() as connection:
             self._lock(connection)
-            for batch, fill_only in batches:
-                if change := items.write(connection, batch, fill_only=fill_only):
-                    changed += len(change.items)
+            changed = items.write_all(connection, batches)
             if self.added:
                 events.publish(connection, self._ids[: self.added], self._user_ids, self._item_ids)
             if scale is not None:

@@ -8,7 +8,6 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
-    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -16,10 +15,12 @@ from sqlalchemy import (
     text,
 )
 
+from polytaste.store import forms
+from polytaste.store.records import EVENT_DETAILS, ITEM_FIELDS
+
 metadata = MetaData()
 
-# Ids compare byte by byte on both databases; on PostgreSQL that also makes their indexes much faster.
-ID = Text().with_variant(Text(collation="C"), "postgresql")
+ID = forms.ID.column_type
 # SQLite makes a primary key the row id, and saves an index, only when its type is spelled INTEGER.
 NUMBER = BigInteger().with_variant(Integer(), "sqlite")
 
@@ -57,13 +58,9 @@ items = Table(
     Column("item_id", ID, primary_key=True),
     # The change that last wrote the item; 0 for an item that only events have named.
     Column("position", NUMBER, nullable=False, server_default="0", index=True),
-    Column("hidden", Boolean, nullable=False, server_default=false()),
     # A deleted item keeps its id and nothing else, so that a late event cannot put it back on sale.
     Column("deleted", Boolean, nullable=False, server_default=false()),
-    Column("title", Text),
-    Column("categories", JSON(none_as_null=True)),
-    Column("text", Text),
-    Column("vector", LargeBinary),
+    *(form.column(name) for name, form in ITEM_FIELDS.items()),
 )
 
 events = Table(
@@ -75,7 +72,7 @@ events = Table(
     Column("type", Text, nullable=False),
     Column("value", Double),
     Column("time", Double),
-    Column("event_id", ID),
+    *(form.column(name) for name, form in EVENT_DETAILS.items()),
     Index(
         "ix_events_event_id",
         "event_id",

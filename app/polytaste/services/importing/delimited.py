@@ -53,7 +53,9 @@ def load(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Table, s
     def place(row: int) -> str:
         return f"line {start.lines + _line_of(copy, start, source.quoted, row)}"
 
-    table = Table(space.new_name(), source.label, start.header, roles, place, start.delimiter, exported)
+    table = Table(
+        space.new_name(), source.label, start.header, roles, place, start.delimiter, exported, kind.long_roles
+    )
     _read_rows(space, table, copy, start, source.quoted, line_end)
     return table, _DELIMITERS.get(start.delimiter, f"text split by {start.delimiter}")
 
@@ -63,7 +65,7 @@ def _read_rows(
 ) -> None:
     clean = spreadsheet.UNESCAPE_SQL if table.exported else "tidy({})"
     used = sorted({index for found in table.roles.values() for index in found})
-    cells = ", ".join(f"{clean.format(f'raw{index}')} AS c{index}" for index in used)
+    cells = ", ".join(f"{table.shortened(index, clean.format(f'raw{index}'))} AS c{index}" for index in used)
     columns = ", ".join(f"raw{index}: 'VARCHAR'" for index in range(len(start.header)))
     mark = quote('"' if quoted else "")
     space.db.execute(
@@ -76,7 +78,9 @@ def _read_rows(
     # Files that were joined end to end repeat their header.
     if len(used) > 1 and not table.exported:
         blank = ", ".join(f"c{index} = NULL" for index in used)
-        same = " AND ".join(f"c{index} = {quote(start.header[index])}" for index in used)
+        same = " AND ".join(
+            f"c{index} = {table.shortened(index, quote(start.header[index]))}" for index in used
+        )
         space.db.execute(f"UPDATE {table.name} SET {blank} WHERE {same}")
     # A row of nothing but blanks and separators is no fault, whatever its width.
     rejected = space.one(

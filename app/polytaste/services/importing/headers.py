@@ -40,6 +40,8 @@ _CATEGORIES = ("categories", "category", "genres", "genre", "productcategory cat
 class Kind:
     required: tuple[str, ...]
     spellings: Mapping[str, Sequence[str]]
+    long_roles: tuple[str, ...] = ()
+    """The roles whose cells may run to kilobytes in every row."""
 
 
 EVENTS = Kind(
@@ -79,6 +81,7 @@ ITEMS = Kind(
         "hidden": ("hidden", "ishidden"),
         "user": _USER,
     },
+    long_roles=("text", "vector"),
 )
 _JOINED = ("categories", "text", "timestamp")
 

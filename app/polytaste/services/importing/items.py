@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -15,13 +15,15 @@ from pydantic import TypeAdapter, ValidationError
 from polytaste.services.importing import cells
 from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain
 from polytaste.store import limits
-from polytaste.store.records import Categories, ItemRecord
+from polytaste.store.records import ITEM_FIELDS, Categories, ItemRecord
 
 BATCH = 2_000
+# A batch also ends at this much text, or at the numbers that it spells, which take a few times the memory.
+_BATCH_CHARACTERS = 2_000_000
 
-_FIELDS = ("title", "text", "vector", "hidden")
+# An item's rows vote on each of these. Its categories add up instead.
+_FIELDS = [name for name in ITEM_FIELDS if name != "categories"]
 _NO_CATEGORY = "(no genres listed)"
-_FLAG = TypeAdapter(bool)
 _CATEGORIES = TypeAdapter[dict[str, float]](Categories)
 
 
@@ -44,8 +46,15 @@ class Items:
         self._check()
 
     def batches(self) -> Iterator[list[ItemRecord]]:
-        records = (record for _, record in self._records())
-        while batch := list(islice(records, BATCH)):
+        batch: list[ItemRecord] = []
+        characters = 0
+        for _, size, record in self._records():
+            batch.append(record)
+            characters += size
+            if len(batch) == BATCH or characters >= _BATCH_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
+        if batch:
             yield batch
 
     def _group_rows(self) -> None:
@@ -79,7 +88,7 @@ class Items:
         space, table = self._space, self._table
         total = space.one(f"SELECT count(DISTINCT item_id) FROM {self.name}")[0]
         length = None
-        for done, (row, record) in enumerate(self._records()):
+        for done, (row, _, record) in enumerate(self._records()):
             if done % BATCH == 0:
                 space.progress(f"Checking the items in {table.label}", done, total)
             if done < 5:
@@ -101,20 +110,23 @@ class Items:
                     "pass --category-separator."
                 )
 
-    def _records(self) -> Iterator[tuple[int, ItemRecord]]:
+    def _records(self) -> Iterator[tuple[int, int, ItemRecord]]:
+        """Each item's first row, the length of the cells that it was read from, and its record."""
         self._disputed = 0
         rows = chain.from_iterable(self._space.pages(f"FROM {self.name} ORDER BY item_id, line", BATCH))
         for item_id, group in groupby(rows, itemgetter(0)):
             own = list(group)
+            fields, size = self._fields(own)
             try:
-                yield own[0][1], ItemRecord.model_validate({"item_id": item_id, **self._fields(own)})
+                yield own[0][1], size, ItemRecord.model_validate({"item_id": item_id, **fields})
             except ValidationError as error:
                 field = error.errors()[0]["loc"][0]
                 raise self._table.error(
                     own[0][1], f"the {field} of {excerpt(item_id)} is wrong: {explain(error)}."
                 ) from None
 
-    def _fields(self, rows: Sequence[tuple[Any, ...]]) -> dict[str, Any]:
+    def _fields(self, rows: Sequence[tuple[Any, ...]]) -> tuple[dict[str, Any], int]:
+        size = 0
         votes: dict[str, Counter[str]] = {}
         places: dict[str, int] = {}
         fields: dict[str, Any] = {}
@@ -125,6 +137,7 @@ class Items:
                     places.setdefault(text, row)
             for facet, text in zip(self._facets, described[len(_FIELDS) :], strict=True):
                 if text is not None:
+                    size += len(text)
                     weights = fields.setdefault("categories", {})
                     for name, own in self._parse(row, "categories", text).items():
                         summed = own if weight is None else weights.get(facet + name, 0) + own * weight
@@ -132,25 +145,19 @@ class Items:
         self._disputed += any(len(counted) > 1 for counted in votes.values())
         for name, counted in votes.items():
             # Among equals the later row wins, as a later write would.
-            text = max(reversed(counted), key=counted.__getitem__)
-            fields[name] = self._parse(places[text], name, text)
-        return fields
+            cell = max(reversed(counted), key=counted.__getitem__)
+            text = self._space.long_cells.restore(cell)
+            size += len(text)
+            fields[name] = self._parse(places[cell], name, text)
+        return fields, size
 
     def _parse(self, row: int, role: str, text: str) -> Any:
         try:
-            match role:
-                case "categories":
-                    return _CATEGORIES.validate_python(self._category_names(text))
-                case "hidden":
-                    return _FLAG.validate_python(text.removesuffix(".0"))
-                case "vector":
-                    return [
-                        float(part) for part in re.split(r"[\s,;|]+", text.strip("[](){} \n")) if part
-                    ] or None
-                case _:
-                    return text
+            if role == "categories":
+                return _CATEGORIES.validate_python(self._category_names(text))
+            return ITEM_FIELDS[role].from_cell(text)
         except ValueError as error:
-            why = explain(error) if isinstance(error, ValidationError) else "expected a list of numbers"
+            why = explain(error) if isinstance(error, ValidationError) else error
             raise self._table.error(row, f"the {role} cell {excerpt(text)} cannot be read: {why}.") from None
 
     def _category_names(self, text: str) -> object:

@@ -13,7 +13,7 @@ from polytaste.services.importing.items import Items
 from polytaste.services.importing.request import Progress, Request, Summary
 from polytaste.services.importing.workspace import Table, Workspace, open_workspace
 from polytaste.store import items as stored_items
-from polytaste.store import lookup, staging
+from polytaste.store import lookup, snapshot, staging
 from polytaste.store.database import Database
 from polytaste_models import Dataset, Item
 from polytaste_models.data.feedback import Scale, usual_scale
@@ -63,7 +63,8 @@ def read_dataset(
         catalogue: dict[str, Item] = {}
         for part in checked.items:
             for batch in part.batches():
-                catalogue |= stored_items.merge(catalogue, batch, fill_only=part.from_events)
+                merged = stored_items.merge(catalogue, batch, fill_only=part.from_events)
+                catalogue |= {name: snapshot.for_training(item) for name, item in merged.items()}
         known = [catalogue.get(name) or Item(name) for name in checked.space.column("FROM all_item_ids")]
         if checked.events is None:
             return Dataset.from_columns((), (), items=known)

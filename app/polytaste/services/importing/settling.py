@@ -42,7 +42,7 @@ def settle(kind: str, amount: str) -> Settled:
 
 def _cases(kind: str, amount: str) -> Iterator[tuple[str | None, float | None, str]]:
     """A type and a value, and SQL that is true of the rows that they stand for."""
-    names = {
+    names: dict[str | None, str] = {
         None: f"{kind} IS NULL",
         **{name: f"{kind} = {quote(name)}" for name in EVENT_TYPES},
         _OWN: f"{kind} NOT IN ({', '.join(map(quote, EVENT_TYPES))})",

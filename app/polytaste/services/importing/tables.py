@@ -1,7 +1,8 @@
 """Loading a file of any supported format as a table of text cells."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,10 @@ from polytaste.services.importing.workspace import Table, Workspace, quote
 
 _ID_ROLES = ("user", "item", "event_id")
 _UNSUPPORTED = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".tar", ".tgz")
+# DuckDB parses up to 2,048 objects of one file at once, in several times their size for each column.
+_JSON_PART_BYTES = 2_000_000
+# More than the longest object that DuckDB reads, so that no line that could be read is cut.
+_JSON_LINE_BYTES = 64_000_000
 
 # `trim` is slow, and few cells need it. Tools that store ids as floats turn 42 into 42.0.
 _MACROS = r"""
@@ -35,7 +40,8 @@ def load(space: Workspace, source: Source, kind: headers.Kind) -> Table:
             "Save it as CSV, TSV, JSON Lines or Parquet, plain or gzipped."
         )
     try:
-        table, form = _READERS.get(source.suffix, delimited.load)(space, source, kind)
+        with space.long_cells.collecting() if kind.long_roles else nullcontext():
+            table, form = _READERS.get(source.suffix, delimited.load)(space, source, kind)
     except (
         duckdb.InvalidInputException,
         duckdb.ConversionException,
@@ -71,6 +77,8 @@ def _parquet(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Tabl
                 raise InvalidInput(
                     f"{source.label}: the column {names[index]!r} holds lists or maps, not ids."
                 )
+            if kind.long_roles and types[index] in ("FLOAT[]", "DOUBLE[]"):
+                return f"numbers_as_text({cell})"
             return f"to_json({cell})::VARCHAR"
         if is_id and types[index].startswith(("FLOAT", "DOUBLE", "DECIMAL")):
             return f"nullif(whole({cell}::VARCHAR), 'nan')"
@@ -89,8 +97,12 @@ def _json(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Table, 
     is_array = opening == b"["
     options = "format = 'array'" if is_array else "format = 'newline_delimited', ignore_errors = true"
     rows = space.new_name()
+    # Long rows are read again by each query, because a table would keep them all in memory.
+    holder, numbers = ("VIEW", "row_number() OVER () - 1 AS rowid,") if kind.long_roles else ("TABLE", "")
+    parts = _split_lines(space, copy) if kind.long_roles and not is_array else [copy]
+    files = ", ".join(quote(str(part)) for part in parts)
     space.db.execute(
-        f"CREATE TABLE {rows} AS SELECT json FROM read_json_objects({quote(str(copy))}, {options})"
+        f"CREATE {holder} {rows} AS SELECT {numbers} json FROM read_json_objects([{files}], {options})"
     )
 
     def place(row: int) -> str:
@@ -113,7 +125,7 @@ def _json(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Table, 
         return f"CASE WHEN {form} = 'DOUBLE' THEN whole({cell}) ELSE {cell} END"
 
     table = _select(space, source, kind, names, rows, text, place)
-    space.db.execute(f"DROP TABLE {rows}")
+    space.db.execute(f"DROP {holder} {rows}")
     return table, "JSON" if is_array else "JSON Lines"
 
 
@@ -132,10 +144,18 @@ def _select(
     roles = headers.assign(source.label, names, kind, space.request.columns)
     ids = {index for role in _ID_ROLES for index in roles.get(role, ())}
     used = sorted({index for found in roles.values() for index in found})
-    table = Table(space.new_name(), source.label, names, roles, place)
-    cells = ", ".join(f"{text(index, index in ids)} AS c{index}" for index in used)
+    table = Table(space.new_name(), source.label, names, roles, place, long_roles=kind.long_roles)
+    cells = ", ".join(f"{table.shortened(index, text(index, index in ids))} AS c{index}" for index in used)
     space.db.execute(f"CREATE TABLE {table.name} AS SELECT {cells} FROM {rows}")
     return table
+
+
+def _split_lines(space: Workspace, path: Path) -> Iterator[Path]:
+    with path.open("rb") as stream:
+        while block := stream.read(_JSON_PART_BYTES):
+            part = space.folder / space.new_name()
+            part.write_bytes(block + stream.readline(_JSON_LINE_BYTES))
+            yield part
 
 
 def _nth_line(path: Path, row: int) -> int:

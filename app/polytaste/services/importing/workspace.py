@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from polytaste.errors import InvalidInput, Unavailable
 from polytaste.services.importing.headers import Roles
+from polytaste.services.importing.long_cells import LongCells
 from polytaste.services.importing.request import FileSummary, Progress, Request
 
 MEMORY_LIMIT = "1GB"
@@ -25,6 +26,7 @@ class Workspace:
     folder: Path
     request: Request
     progress: Progress
+    long_cells: LongCells
     notes: list[str] = field(default_factory=list)
     files: list[FileSummary] = field(default_factory=list)
     _numbers: Iterator[int] = field(default_factory=count)
@@ -58,9 +60,15 @@ class Table:
     """Where the row with this rowid stands in the file, such as "line 12"."""
     delimiter: str | None = None
     exported: bool = False
+    long_roles: Sequence[str] = ()
 
     def cells(self, role: str) -> list[str]:
         return [f"c{index}" for index in self.roles.get(role, ())]
+
+    def shortened(self, index: int, text: str) -> str:
+        """SQL for what a column keeps of `text`: a token for a long cell, if only Python reads the column."""
+        roles = {role for role, found in self.roles.items() if index in found}
+        return f"set_aside({text})" if roles <= set(self.long_roles) else text
 
     def all_cells(self) -> list[str]:
         return sorted({cell for role in self.roles for cell in self.cells(role)})
@@ -110,9 +118,11 @@ def open_workspace(request: Request, progress: Progress | None) -> Iterator[Work
                 "threads": min(4, os.cpu_count() or 1),
                 "autoinstall_known_extensions": False,
             }
-            with duckdb.connect(config=config) as db:
+            with duckdb.connect(config=config) as db, Path(folder, "cells").open("w+b") as cells:
                 db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-                yield Workspace(db, Path(folder), request, progress or (lambda *_: None))
+                yield Workspace(
+                    db, Path(folder), request, progress or (lambda *_: None), LongCells(db, cells)
+                )
     except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         reason = str(error).partition("\n")[0]
         raise Unavailable(
