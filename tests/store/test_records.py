@@ -2,7 +2,8 @@ import pytest
 from pydantic import ValidationError
 
 from polytaste.store import limits
-from polytaste.store.records import EventRecord, ItemRecord
+from polytaste.store.records import ITEM_FIELDS, EventRecord, ItemRecord
+from polytaste_models import Item
 
 THREE_AM = 1_767_236_400.0
 
@@ -40,6 +41,10 @@ def test_the_type_follows_from_the_value(fields, kind, value):
 )
 def test_times_become_utc_seconds(written):
     assert event(timestamp=written).timestamp == THREE_AM
+
+
+def test_the_store_and_the_library_give_an_item_the_same_fields():
+    assert ("item_id", *ITEM_FIELDS) == tuple(ItemRecord.model_fields) == Item._fields
 
 
 def test_numeric_ids_are_their_digits():

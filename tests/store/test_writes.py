@@ -1,3 +1,4 @@
+import struct
 import time
 from array import array
 from concurrent.futures import ThreadPoolExecutor
@@ -86,6 +87,22 @@ def test_vectors_share_one_length(database):
         put(database, {"item_id": "b", "title": "B"}, {"item_id": "c", "vector": [1, 2, 3]})
     assert list(stored_items(database)) == ["a"]
     assert put(database, {"item_id": "a", "vector": [1, 2, 3]})
+
+
+def test_vectors_of_another_length_are_found_behind_later_writes(database):
+    put(database, {"item_id": "a", "vector": [1, 2]}, {"item_id": "b", "vector": [3, 4]})
+    put(database, {"item_id": "plain"})
+    assert put(database, {"item_id": "a", "hidden": True})
+    for item_id in ("a", "plain", "new"):
+        with pytest.raises(InvalidInput, match=f"'{item_id}' has 3 and '[ab]' has 2 numbers"):
+            put(database, {"item_id": item_id, "vector": [1, 2, 3]})
+    assert put(database, {"item_id": "a", "vector": [1, 2, 3]}, {"item_id": "b", "vector": None})
+
+
+def test_a_vector_is_stored_as_little_endian_doubles(database):
+    put(database, {"item_id": "a", "vector": [0.1, -2]})
+    with database.read() as connection:
+        assert connection.exec_driver_sql("SELECT vector FROM items").scalar() == struct.pack("<2d", 0.1, -2)
 
 
 def test_erased_data_is_gone_from_every_table_and_file(settings, database):

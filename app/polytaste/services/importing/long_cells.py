@@ -20,7 +20,7 @@ _LONG_FROM = 128
 
 
 class LongCells:
-    """Gives SQL the functions `set_aside(text)` and `numbers_as_text(list)`, for use while `collecting`."""
+    """Gives SQL `set_aside(text)` and `set_aside_numbers(list)`, to use while `collecting`."""
 
     def __init__(self, db: duckdb.DuckDBPyConnection, file: IO[bytes]) -> None:
         self._db = db
@@ -32,8 +32,7 @@ class LongCells:
         self._failure: OSError | None = None
         text, numbers = db.dtype("VARCHAR"), db.dtype("DOUBLE[]")
         db.create_function("set_aside", self._set_aside, [text], text)
-        # DuckDB's own `to_json` converts 2,048 rows at once, in ten times the memory of their numbers.
-        db.create_function("numbers_as_text", lambda row: orjson.dumps(row).decode(), [numbers], text)
+        db.create_function("set_aside_numbers", self._set_aside_numbers, [numbers], text)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -66,6 +65,10 @@ class LongCells:
                 self._failure = error
                 raise
         return f"{self._mark}{self._offsets[digest]}+{len(content)}"
+
+    def _set_aside_numbers(self, numbers: list[float]) -> str:
+        # DuckDB's own `to_json` converts 2,048 rows at once, in many times the memory of their numbers.
+        return self._set_aside(orjson.dumps(numbers).decode())
 
     def _read(self, token: re.Match[str]) -> str:
         self._file.seek(int(token[1]))

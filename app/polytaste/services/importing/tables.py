@@ -15,7 +15,7 @@ from polytaste.services.importing.files import MAX_COLUMNS, Source, unpack
 from polytaste.services.importing.request import FileSummary
 from polytaste.services.importing.workspace import Table, Workspace, quote
 
-_ID_ROLES = ("user", "item", "event_id")
+_ID_ROLES = {"user", "item", "event_id"}
 _UNSUPPORTED = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".tar", ".tgz")
 # DuckDB parses up to 2,048 objects of one file at once, in several times their size for each column.
 _JSON_PART_BYTES = 2_000_000
@@ -70,15 +70,15 @@ def _parquet(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Tabl
         *(row[:2] for row in space.db.execute(f"DESCRIBE FROM {rows}").fetchall()), strict=True
     )
 
-    def text(index: int, is_id: bool) -> str:
-        cell = f"#{index + 1}"
+    def text(index: int, roles: set[str]) -> str:
+        cell, is_id = f"#{index + 1}", bool(roles & _ID_ROLES)
         if types[index].endswith(("]", ")")) and not types[index].startswith(("DECIMAL", "ENUM")):
             if is_id:
                 raise InvalidInput(
                     f"{source.label}: the column {names[index]!r} holds lists or maps, not ids."
                 )
-            if kind.long_roles and types[index] in ("FLOAT[]", "DOUBLE[]"):
-                return f"numbers_as_text({cell})"
+            if roles == {"vector"} and types[index] in ("FLOAT[]", "DOUBLE[]"):
+                return f"set_aside_numbers({cell})"
             return f"to_json({cell})::VARCHAR"
         if is_id and types[index].startswith(("FLOAT", "DOUBLE", "DECIMAL")):
             return f"nullif(whole({cell}::VARCHAR), 'nan')"
@@ -116,10 +116,10 @@ def _json(space: Workspace, source: Source, kind: headers.Kind) -> tuple[Table, 
     keys = f"SELECT DISTINCT unnest(json_keys(json)) FROM {rows} ORDER BY 1 LIMIT {MAX_COLUMNS + 1}"
     names = space.column(keys)
 
-    def text(index: int, is_id: bool) -> str:
+    def text(index: int, roles: set[str]) -> str:
         pointer = quote("/" + names[index].replace("~", "~0").replace("/", "~1"))
         cell, form = f"nullif(json ->> {pointer}, '')", f"json_type(json, {pointer})"
-        if not is_id:
+        if not roles & _ID_ROLES:
             return cell
         refuse(f"{form} IN ('OBJECT', 'ARRAY', 'BOOLEAN')", f"{names[index]!r} must be text or a number")
         return f"CASE WHEN {form} = 'DOUBLE' THEN whole({cell}) ELSE {cell} END"
@@ -135,17 +135,18 @@ def _select(
     kind: headers.Kind,
     names: Sequence[str],
     rows: str,
-    text: Callable[[int, bool], str],
+    text: Callable[[int, set[str]], str],
     place: Callable[[int], str],
 ) -> Table:
-    """Copy the columns that have a role out of `rows`. `text(position, is_id)` is SQL for one of them."""
+    """Copy the columns that have a role out of `rows`. `text(position, roles)` is SQL for one of them."""
     if len(names) > MAX_COLUMNS:
         raise InvalidInput(f"{source.label} has more than {MAX_COLUMNS:,} columns.")
     roles = headers.assign(source.label, names, kind, space.request.columns)
-    ids = {index for role in _ID_ROLES for index in roles.get(role, ())}
     used = sorted({index for found in roles.values() for index in found})
     table = Table(space.new_name(), source.label, names, roles, place, long_roles=kind.long_roles)
-    cells = ", ".join(f"{table.shortened(index, text(index, index in ids))} AS c{index}" for index in used)
+    cells = ", ".join(
+        f"{table.shortened(index, text(index, table.roles_of(index)))} AS c{index}" for index in used
+    )
     space.db.execute(f"CREATE TABLE {table.name} AS SELECT {cells} FROM {rows}")
     return table
 

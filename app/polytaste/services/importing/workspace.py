@@ -65,10 +65,12 @@ class Table:
     def cells(self, role: str) -> list[str]:
         return [f"c{index}" for index in self.roles.get(role, ())]
 
+    def roles_of(self, index: int) -> set[str]:
+        return {role for role, found in self.roles.items() if index in found}
+
     def shortened(self, index: int, text: str) -> str:
         """SQL for what a column keeps of `text`: a token for a long cell, if only Python reads the column."""
-        roles = {role for role, found in self.roles.items() if index in found}
-        return f"set_aside({text})" if roles <= set(self.long_roles) else text
+        return f"set_aside({text})" if self.roles_of(index) <= set(self.long_roles) else text
 
     def all_cells(self) -> list[str]:
         return sorted({cell for role in self.roles for cell in self.cells(role)})
