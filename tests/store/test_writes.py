@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from polytaste.api.schemas.lists import ItemDetail
 from polytaste.errors import InvalidInput
 from polytaste.store import changes, events, items, limits, lookup, replay, snapshot, tables
 from polytaste.store.database import Database
@@ -99,10 +100,11 @@ def test_vectors_of_another_length_are_found_behind_later_writes(database):
     assert put(database, {"item_id": "a", "vector": [1, 2, 3]}, {"item_id": "b", "vector": None})
 
 
-def test_a_vector_is_stored_as_little_endian_doubles(database):
+def test_a_vector_is_stored_as_little_endian_doubles_and_answered_as_sent(database):
     put(database, {"item_id": "a", "vector": [0.1, -2]})
     with database.read() as connection:
         assert connection.exec_driver_sql("SELECT vector FROM items").scalar() == struct.pack("<2d", 0.1, -2)
+    assert ItemDetail.model_validate(lookup.item(database, "a")).vector == [0.1, -2]
 
 
 def test_erased_data_is_gone_from_every_table_and_file(settings, database):

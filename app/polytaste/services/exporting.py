@@ -4,7 +4,8 @@ import csv
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter
+from itertools import repeat
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -79,19 +80,18 @@ def _event_rows(
     """Pages of CSV rows. The ids of the items that they name are added to `named`."""
     escape = lru_cache(maxsize=200_000)(spreadsheet.escape)
     fields = (*rows.EVENT_FIELDS, *(tables.events.c[name] for name in EVENT_DETAILS))
-    for page in filter(None, snapshot.event_pages(connection, current, fields)):
-        users, items, kinds, values, seconds, *details = zip(*page, strict=True)
-        named.update(items)
-        micros = (np.array([at or 0 for at in seconds], np.float64) * 1e6).round().astype("datetime64[us]")
+    for page in snapshot.event_pages(connection, current, fields):
+        named.update(row[1] for row in page)
+        micros = (np.array([row[4] or 0 for row in page], np.float64) * 1e6).round().astype("datetime64[us]")
         times = np.datetime_as_string(micros, timezone="UTC").tolist()
-        columns = (
-            *(map(escape, names) for names in (users, items, kinds)),
-            values,
-            (None if at is None else time for at, time in zip(seconds, times, strict=True)),
-            *map(_cells, EVENT_DETAILS.values(), details),
-            [None] * len(page),
+        details = (
+            _cells(form, map(itemgetter(place), page))
+            for place, form in enumerate(EVENT_DETAILS.values(), len(rows.EVENT_FIELDS))
         )
-        yield list(zip(*columns, strict=True))
+        yield [
+            (escape(row[0]), escape(row[1]), escape(row[2]), row[3], None if row[4] is None else time, *rest)
+            for row, time, rest in zip(page, times, zip(*details, repeat(None)), strict=True)
+        ]
 
 
 def _item_rows(connection: Connection, named: set[str]) -> Iterator[list[tuple[Any, ...]]]:
