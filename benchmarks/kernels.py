@@ -3,7 +3,8 @@
     python benchmarks/kernels.py MOVIELENS_FOLDER [--parts rerank,als,item-knn,ease]
 
 Each training is the best of three runs after one that warms up, and its nDCG@20 on a random fifth of the
-ratings is printed beside it. LensKit and RecTools take part if they are installed.
+ratings is printed beside it. Polytaste is timed through `train` and `recommend_many`, with nothing
+precomputed, so its training includes all that a pipeline is made of. LensKit and RecTools take part if they are installed.
 """
 
 import argparse
@@ -22,13 +23,10 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from polytaste.services.importing import read_dataset
-from polytaste_models import diversify
+from polytaste_models import Dataset, ModelConfig, Query, diversify, train
 from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.evaluation.relevance import category_rows, judged_users
 from polytaste_models.evaluation.splits import random_split
-from polytaste_models.recommenders import ALS, EASE, ItemKNN
-from polytaste_models.recommenders.base import Context
-from polytaste_models.retrieval.retriever import top_unseen
 
 K, FACTORS, PASSES, NEIGHBOURS, EASE_L2 = 20, 64, 15, 100, 1000.0
 
@@ -38,10 +36,10 @@ class Data:
         dataset = read_dataset(folder)
         split = random_split(dataset)
         seen = split.train.preferences().strength
-        self.rows = seen.with_values(np.ones(len(seen.values)))
-        self.matrix = csr_matrix(
-            (self.rows.values, self.rows.indices, self.rows.indptr.astype(np.int32)), (seen.count, seen.width)
-        )
+        ones = np.ones(len(seen.values), np.float32)
+        self.matrix = csr_matrix((ones, seen.indices, seen.indptr.astype(np.int32)), (seen.count, seen.width))
+        names = np.array([item.item_id for item in dataset.items])[seen.indices]
+        self.views = Dataset.from_columns(seen.owners, names, items=dataset.items)
         self.users = np.arange(seen.count)
         self.frame = pd.DataFrame({"user_id": seen.owners, "item_id": seen.indices})
         self.judge = Judge(split, judged_users(split), category_rows(dataset.items))
@@ -54,11 +52,13 @@ class Data:
 
 
 # Each contender returns (fit, top 20 for all users, those lists as (user, items) pairs).
-def ours(data, method):
+def ours(data, recommender, **params):
+    config = ModelConfig(recommender=recommender, params=params, validation=False, precompute_mb=0)
+    users = data.views.user_ids
     return (
-        lambda: method.fit(data.rows, Context()),
-        lambda model: top_unseen(model, data.rows, K),
-        lambda best: ((user, best.row(user)[0]) for user in data.users),
+        lambda: train(data.views, config),
+        lambda model: list(model.recommend_many(map(model.profile, users), Query(K, "none"))),
+        lambda found: ((int(user), listed.items) for user, listed in zip(users, found, strict=True)),
     )
 
 
@@ -101,10 +101,10 @@ def by_lenskit(data, kind):
 
 
 def by_rectools(data):
-    from rectools.dataset import Dataset
+    from rectools.dataset import Dataset as Interactions
     from rectools.models import EASEModel
 
-    dataset = Dataset.construct(data.frame.assign(weight=1.0, datetime=pd.Timestamp(0)))
+    dataset = Interactions.construct(data.frame.assign(weight=1.0, datetime=pd.Timestamp(0)))
     users = data.frame.user_id.unique()
     return (
         lambda: EASEModel(regularization=EASE_L2).fit(dataset),
@@ -122,10 +122,10 @@ def contenders(part, data):
             "iterations": PASSES,
             "random_state": 0,
         }
-        yield "Polytaste", ours(data, ALS(factors=FACTORS, passes=PASSES, l2=100, alpha=5))
+        yield "Polytaste", ours(data, part, factors=FACTORS, passes=PASSES, l2=100, alpha=5)
         yield "implicit", by_implicit(data, partial(implicit.als.AlternatingLeastSquares, **settings))
         return
-    yield "Polytaste", ours(data, EASE(l2=EASE_L2) if part == "ease" else ItemKNN(neighbours=NEIGHBOURS))
+    yield "Polytaste", ours(data, part, **({"l2": EASE_L2} if part == "ease" else {"neighbours": NEIGHBOURS}))
     if part == "item-knn":
         yield (
             "implicit",
@@ -159,13 +159,17 @@ def training(part, data):
 
 
 def reranking(data):
-    """Real users' ALS candidates with their 64 factors, at random λ, as the glue service would pass them."""
-    model, random = ALS(factors=FACTORS).fit(data.rows, Context()), np.random.default_rng(0)
+    """Real users' candidates from `implicit`'s ALS with 64 factors, at random λ, as in the glue service."""
+    random = np.random.default_rng(0)
+    model = by_implicit(data, partial(implicit.als.AlternatingLeastSquares, factors=FACTORS, random_state=0))[
+        0
+    ]()
     print("\n| Top 20 | Of | pyversity | Polytaste | Ratio |\n|---|---|---|---|---|")
     for size in (100, 1000):
-        best = top_unseen(model, data.rows.take(random.choice(data.users, 100)), size)
+        users = random.choice(data.users, 100)
         cases = [
-            (model.item_factors[best.row(n)[0]], best.row(n)[1], random.uniform(0.1, 0.9)) for n in range(100)
+            (model.item_factors[items], scores, random.uniform(0.1, 0.9))
+            for items, scores in zip(*model.recommend(users, data.matrix[users], N=size), strict=True)
         ]
         for name, peer in (("mmr", pyversity.mmr), ("max-sum", pyversity.msd), ("dpp", pyversity.dpp)):
             runs = (

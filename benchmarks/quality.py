@@ -84,25 +84,25 @@ class Bench:
 
 def chosen(pipeline: Pipeline) -> Figures:
     return {
-        "recipe": pipeline.findings.get("recipe"),
-        "algorithm": pipeline.algorithm,
-        "lambda": pipeline.lam,
+        "recipe": pipeline.model.findings.to_json().get("recipe"),
+        "algorithm": pipeline.model.defaults.algorithm,
+        "lambda": pipeline.model.defaults.lam,
     }
 
 
 def score(
     trial: Trial, lists: dict[Any, Lists], min_rating: float | None = None
 ) -> dict[Any, dict[str, float]]:
-    aspects = category_rows(trial.split.train.items)
-    judged = Judge(trial.split, trial.users, aspects, min_rating=min_rating).relevant.lengths > 0
-    judge = Judge(trial.split, trial.users[judged], aspects, min_rating=min_rating)
+    categories = category_rows(trial.split.train.items)
+    judged = Judge(trial.split, trial.users, categories, min_rating=min_rating).relevant.lengths > 0
+    judge = Judge(trial.split, trial.users[judged], categories, min_rating=min_rating)
     return {name: judge.means(rows[judged]) for name, rows in lists.items()}
 
 
 def paper(bench: Bench) -> Figures:
     protocol, folds = PAPER._replace(seed=bench.options.seed), []
-    plsa = ModelConfig.from_flat(
-        "plsa", "fold-in", {"factors": 50, "low_is_dislike": False, "validation": False, "precompute_mb": 0}
+    plsa = ModelConfig().changed(
+        {"factors": 50, "low_is_dislike": False, "validation": False, "precompute_mb": 0}, "plsa", "fold-in"
     )
 
     def against_plsa(
@@ -116,8 +116,8 @@ def paper(bench: Bench) -> Figures:
         trial = protocol.trial(bench.dataset, fold)
         ours = train(trial.split.train, ModelConfig(precompute_mb=0))
         validation = protocol._replace(folds=1, seed=protocol.seed + 1).trial(trial.split.train)
-        stand_in = train(validation.split.train, ModelConfig(precompute_mb=0), previous=ours.findings)
-        tried = against_plsa(stand_in.with_defaults(ours.algorithm, ours.lam), validation, FIXED)
+        stand_in = train(validation.split.train, ModelConfig(precompute_mb=0), previous=ours.model.findings)
+        tried = against_plsa(stand_in.with_defaults(*ours.model.defaults[:2]), validation, FIXED)
         # The λ whose weakest gain comes nearest to its target, or passes it furthest.
         progress = [min((tried[s][m] / tried["pLSA"][m] - 1) / t for m, t in TARGETS.items()) for s in FIXED]
         best = FIXED[np.argmax(progress)]
@@ -162,7 +162,7 @@ def personal_lambda(bench: Bench) -> Figures:
     best = max(FIXED, key=lambda setting: found[setting]["alpha_ndcg"])
     level = min(FIXED, key=lambda setting: abs(found[setting]["ndcg"] - found[AUTO]["ndcg"]))
     scores = {
-        f"λ {bench.ours.lam}, chosen on validation data": found[DEFAULT],
+        f"λ {bench.ours.model.defaults.lam}, chosen on validation data": found[DEFAULT],
         f"λ {best.lam}, best α-nDCG in hindsight": found[best],
         f"λ {level.lam}, nearest to auto in nDCG": found[level],
         "auto": found[AUTO],

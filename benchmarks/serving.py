@@ -31,7 +31,7 @@ from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from polytaste.api.server import free_port
 from polytaste.client import Client
-from polytaste.services.serving.live import CACHED_PROFILES
+from polytaste.services.serving.profiles import CACHED_PROFILES
 from polytaste.settings import Settings
 from polytaste.store import lookup, versions
 from polytaste.store.database import Database

@@ -18,9 +18,8 @@ from polytaste.services import synthetic
 from polytaste.services.training import building
 from polytaste.settings import Settings
 from polytaste.store.database import Database
-from polytaste_models import ALGORITHMS, POOLS, RECOMMENDERS, Feedback, ModelConfig
-from polytaste_models.catalogue.taxonomy import Taxonomy
-from polytaste_models.config import Search
+from polytaste_models import ALGORITHMS, POOLS, RECOMMENDERS, ModelConfig
+from polytaste_models.config import GROUPS, Search
 from polytaste_models.recommenders import METHODS
 from tests.faults import processes
 
@@ -168,10 +167,10 @@ def test_every_choice_and_setting_of_a_model_is_documented():
     page = (processes.ROOT / "docs" / "algorithms.md").read_text()
     names = {
         name
-        for group in (ModelConfig, Feedback, Taxonomy, Search, *METHODS.values())
+        for group in (ModelConfig, *GROUPS.values(), Search, *METHODS.values())
         for name in group.model_fields
     }
-    names -= {"recommender", "pool", "params", "lam", "feedback", "taxonomy"}
+    names -= {"recommender", "pool", "lam"}
     assert [
         name for name in (*names, *ALGORITHMS, *POOLS, *RECOMMENDERS) if not re.search(f"`{name}[`=.]", page)
     ] == []

@@ -13,17 +13,18 @@ if TYPE_CHECKING:
     from polytaste_models.data.dataset import Dataset as Dataset
     from polytaste_models.data.events import Event as Event
     from polytaste_models.data.feedback import Feedback as Feedback
-    from polytaste_models.data.feedback import Preferences as Preferences
     from polytaste_models.data.feedback import usual_scale as usual_scale
     from polytaste_models.data.items import Item as Item
+    from polytaste_models.data.meaning import Preferences as Preferences
     from polytaste_models.errors import ModelError as ModelError
+    from polytaste_models.findings import Findings as Findings
     from polytaste_models.names import ALGORITHMS as ALGORITHMS
     from polytaste_models.names import POOLS as POOLS
     from polytaste_models.names import RECOMMENDERS as RECOMMENDERS
     from polytaste_models.pipeline import Pipeline as Pipeline
+    from polytaste_models.query import ItemList as ItemList
     from polytaste_models.query import Profile as Profile
     from polytaste_models.query import Query as Query
-    from polytaste_models.query import Ranking as Ranking
     from polytaste_models.rerankers.standalone import diversify as diversify
     from polytaste_models.storage.files import load as load
     from polytaste_models.storage.files import save as save
@@ -35,10 +36,12 @@ _MODULES = {
     "data.events": "Event",
     "data.items": "Item",
     "errors": "ModelError",
-    "data.feedback": "Feedback Preferences usual_scale",
+    "data.feedback": "Feedback usual_scale",
+    "data.meaning": "Preferences",
+    "findings": "Findings",
     "names": "ALGORITHMS POOLS RECOMMENDERS",
     "pipeline": "Pipeline",
-    "query": "Profile Query Ranking",
+    "query": "ItemList Profile Query",
     "rerankers.standalone": "diversify",
     "arrays.rows": "Rows",
     "arrays.runner": "Runner",

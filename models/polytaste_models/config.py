@@ -1,7 +1,7 @@
 """Everything that can be set about a model."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_origin
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -29,26 +29,56 @@ class Search(Options):
     """Search at every training, and not only when the data has doubled or halved."""
 
 
-class ModelConfig(Options):
-    recommender: Recommender = "auto"
-    pool: Pool | None = None
-    """By default the paper's `cs` for its two recommenders, and `fold-in` for the rest."""
-    params: dict[str, Any] = {}
-    algorithm: Algorithm | None = None
-    lam: Lambda | None = None
-    """The served defaults. Left out, see `chooses_defaults`."""
-    allowance: float = Field(0.03, ge=0, le=1)
-    """The share of the undiversified nDCG that the default list may give up for α-nDCG."""
-    distance: Distance = "category"
+class Retrieval(Options):
     candidates: int = Field(100, ge=1, le=5000)
     tastes: int = Field(20, ge=1, le=1000)
     taste_candidates: int | None = Field(None, ge=1, le=1000)
     """The length of a sub-profile's list: by default 100, or 10 in pool `fold-in`."""
+    precompute_mb: float = Field(512, ge=0)
+
+
+class Diversity(Options):
+    algorithm: Algorithm | None = None
+    lam: Lambda | None = None
+    """The served defaults. Left out, see `ModelConfig.chooses_defaults`."""
+    allowance: float = Field(0.03, ge=0, le=1)
+    """The share of the undiversified nDCG that the default list may give up for α-nDCG."""
+    distance: Distance = "category"
+
+
+GROUPS: dict[str, type[Options]] = {
+    "feedback": Feedback,
+    "taxonomy": Taxonomy,
+    "retrieval": Retrieval,
+    "diversity": Diversity,
+}
+_UNGROUPED = ("pool", "validation", "seed")
+
+
+class ModelConfig(Options):
+    """A setting of one of the `GROUPS` may also be given by its own name, as in `ModelConfig(tastes=5)`."""
+
+    recommender: Recommender = "auto"
+    params: dict[str, Any] = {}
+    pool: Pool | None = None
+    """By default the paper's `cs` for its two recommenders, and `fold-in` for the rest."""
     feedback: Feedback = Feedback()
     taxonomy: Taxonomy = Taxonomy()
+    retrieval: Retrieval = Retrieval()
+    diversity: Diversity = Diversity()
     validation: bool = True
-    precompute_mb: float = Field(512, ge=0)
     seed: int = Field(0, ge=0, lt=2**32)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _into_groups(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        tree = dict(given)
+        for name in given.keys() - cls.model_fields.keys():
+            group, _ = _path(name, GROUPS)
+            tree[group] = dict(tree.get(group, {})) | {name: tree.pop(name)}
+        return tree
 
     @model_validator(mode="after")
     def _known_params(self) -> Self:
@@ -70,40 +100,29 @@ class ModelConfig(Options):
 
     @property
     def taste_depth(self) -> int:
-        return self.taste_candidates or (10 if self.pool_name == "fold-in" else 100)
+        return self.retrieval.taste_candidates or (10 if self.pool_name == "fold-in" else 100)
 
-    @staticmethod
-    def from_flat(
-        recommender: str | None = None,
-        pool: str | None = None,
-        settings: Mapping[str, Any] | None = None,
-        base: "ModelConfig | None" = None,
+    def changed(
+        self, settings: Mapping[str, Any], recommender: str | None = None, pool: str | None = None
     ) -> "ModelConfig":
-        """`base` changed by settings such as `factors=50`, `lambda=0.3` or `weights.purchase=5`.
+        """With settings such as `params.factors=50`, `diversity.lambda=0.3` or `feedback.weights.like=5`.
 
-        Another recommender starts from its own hyperparameters and pool. `none` restores a default.
+        The group may be left out while no other has a setting of that name. `none` restores a default.
+        Another recommender starts from its own hyperparameters and pool.
         """
-        tree = (base or ModelConfig()).model_dump(exclude_defaults=True)
-        if recommender and recommender != tree.get("recommender", "auto"):
+        tree = self.model_dump(exclude_defaults=True)
+        if recommender and recommender != self.recommender:
             tree |= {"recommender": recommender, "params": {}, "pool": None}
         if pool:
             tree["pool"] = pool
-        params = _params_class(tree.get("recommender", "auto"))
-        homes = dict.fromkeys(
-            ModelConfig.model_fields.keys() - {"recommender", "params", "feedback", "taxonomy"}, ""
-        )
-        for home, group in (("feedback", Feedback), ("taxonomy", Taxonomy), ("params", params)):
-            homes |= dict.fromkeys(group.model_fields, home)
-        for key, value in (settings or {}).items():
-            name, _, entry = ("lam" if key == "lambda" else key).partition(".")
-            if name not in homes or (entry and name not in ("weights", "facets")):
-                known = sorted({*homes, "lambda"} - {"lam"})
-                raise ModelError(f"unknown setting {key!r}; this recommender takes {', '.join(known)}")
-            node = tree.setdefault(homes[name], {}) if homes[name] else tree
-            if entry:
-                if not isinstance(node.get(name), dict):
-                    node[name] = {}
-                node, name = node[name], entry
+        params = _params_class(recommender or self.recommender)
+        for key, value in settings.items():
+            *parents, name = _path(key, GROUPS | {"params": params})
+            node = tree
+            for parent in parents:
+                if not isinstance(node.get(parent), dict):
+                    node[parent] = {}
+                node = node[parent]
             if value is None or (value == "none" and name != "algorithm"):
                 node.pop(name, None)
             else:
@@ -113,8 +132,28 @@ class ModelConfig(Options):
             return ModelConfig.model_validate(tree)
         except ValidationError as error:
             fault = error.errors()[0]
-            place = ".".join(str(part) for part in fault["loc"][: 1 if fault["loc"][:1] == ("lam",) else 3])
-            raise ModelError(f"setting {'lambda' if place == 'lam' else place}: {fault['msg']}") from None
+            place = "lambda" if fault["loc"][1:2] == ("lam",) else ".".join(map(str, fault["loc"][:3]))
+            raise ModelError(f"setting {place}: {fault['msg']}") from None
+
+
+def _path(key: str, groups: Mapping[str, type[Options]]) -> list[str]:
+    """Where a setting is in the tree. After the name of a map, such as `weights`, comes one of its keys."""
+    first, _, rest = key.partition(".")
+    searched, short = ({first: groups[first]}, rest) if first in groups else (groups, key)
+    name, _, entry = ("lam" if short == "lambda" else short).partition(".")
+    paths = [[key]] if key in _UNGROUPED else []
+    for group, options in searched.items():
+        field = options.model_fields.get(name)
+        if field and (not entry or get_origin(field.annotation) is dict):
+            paths.append([group, name, entry] if entry else [group, name])
+    if len(paths) > 1:
+        raise ModelError(f"the setting {key!r} could be {' or '.join(map('.'.join, paths))}; say which")
+    if not paths:
+        known = {*_UNGROUPED, "lambda", *(name for each in groups.values() for name in each.model_fields)}
+        raise ModelError(
+            f"unknown setting {key!r}; this recommender takes {', '.join(sorted(known - {'lam'}))}"
+        )
+    return paths[0]
 
 
 def _params_class(recommender: str) -> type[Options]:

@@ -4,25 +4,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from polytaste_models.arrays.rows import Floats, Indices
-from polytaste_models.data.events import Event
-from polytaste_models.data.feedback import History
+from polytaste_models.data.meaning import History
 from polytaste_models.names import Aspects, Distance
-from polytaste_models.retrieval.candidates import Slates
+from polytaste_models.retrieval.reuse import Cached
 
 
 @dataclass(slots=True, eq=False)
 class Profile:
-    """Whom a list is for. It remembers its candidates: keep it until an event or item changes."""
+    """Whom a list is for. It remembers its history and candidates, so keep it until the user's next event.
+
+    It belongs to the pipeline that made it, and to those that follow from that one by writes.
+    """
 
     user: int | None = None
-    """The index of a trained user, whose history comes before `recent`."""
-    recent: Sequence[tuple[int, Event]] = ()
+    """The position of a trained user."""
+    recent: NDArray[np.void] | None = None
+    """Events that the trained history lacks, as `EVENT` records."""
     popularity: Floats | None = None
-    barred: Sequence[int] = ()
+    anchor: int | None = None
+    """The item that the list is to resemble, and not to hold."""
     history: History | None = None
-    slates: tuple[Slates, int, bool] | None = None
-    """Slates, this profile's row in them, and whether they hold the sub-profiles' lists."""
+    cached: Cached | None = None
 
 
 class Query(NamedTuple):
@@ -57,7 +63,7 @@ class Explanation(NamedTuple):
     user_mix: dict[str, float]
 
 
-class Ranking(NamedTuple):
+class ItemList(NamedTuple):
     items: Indices
     scores: Floats
     algorithm: str

@@ -2,10 +2,28 @@
 
 import numpy as np
 
+from polytaste_models.data.events import Event
+from polytaste_models.data.items import Item
 from polytaste_models.names import ALGORITHMS
+from polytaste_models.pipeline import Pipeline
+from polytaste_models.query import Query
 from polytaste_models.rerankers.standalone import diversify
 
 
 def compile_rerankers() -> None:
     for algorithm in ALGORITHMS:
         diversify(np.ones(2), algorithm=algorithm, categories=[{"a": 1.0}, {"b": 1.0}])
+
+
+def warm(pipeline: Pipeline) -> None:
+    """Compile or load every kernel that reads and writes use, and build the indexes that they share."""
+    compile_rerankers()
+    catalogue = pipeline.catalogue
+    best = int(catalogue.trained.popularity.argmax())
+    visitor = pipeline.similar(catalogue.ids[best])
+    pipeline.recommend(visitor, Query(algorithm="subprofile", lam=0.5))
+    categories = dict.fromkeys(catalogue.categories.names[:1], 1.0)
+    # No stored item has an empty id.
+    grown = pipeline.with_items([Item("", catalogue.titles[best], categories)])
+    grown.recommend(visitor, Query(algorithm="mmr", lam=0.5, distance="vector", explain=True))
+    grown.recommend(grown.profile(None, [Event("")]))

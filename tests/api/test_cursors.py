@@ -74,8 +74,11 @@ def test_a_cursor_finds_its_items_in_a_reordered_and_grown_catalogue(item_ids, d
     shown = data.draw(st.lists(st.sampled_from(range(len(item_ids))), unique=True))
     cursor = cursors.encode(cursors.ItemHashes(item_ids).of(np.array(shown, np.int32)))
     later = data.draw(st.permutations(item_ids))
-    hashes = cursors.ItemHashes(later, cursors.ItemHashes(later[: len(later) // 2]))
-    assert {later[at] for at in hashes.positions(cursors.decode(cursor))} == {item_ids[at] for at in shown}
+    hashes, half = cursors.ItemHashes(later[: len(later) // 2]), len(later) // 2
+    hashes.extend(later)
+    for size in (half, len(later)):
+        found = {later[at] for at in hashes.positions(cursors.decode(cursor), size)}
+        assert found == {item_ids[at] for at in shown} & set(later[:size])
 
 
 def test_half_a_hash_is_refused():

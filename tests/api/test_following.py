@@ -153,9 +153,9 @@ def test_a_replay_that_is_cut_short_resumes_without_counting_twice(settings, dat
     with monkeypatch.context() as patch, pytest.raises(Unavailable):
         patch.setattr(replay, "since", cut_short)
         model.catch_up()
-    assert len(model._overlay.rows) == 600
+    assert len(model._tail.events) == 600
     model.catch_up()
-    assert len(model._overlay.rows) == 2_000
+    assert len(model._tail.events) == 2_000
     assert model.position == changes.head(database)
 
 

@@ -22,7 +22,7 @@ def data():
 
 def entrant(recommender, *settings, pool="fold-in"):
     return Entrant(
-        recommender, ModelConfig.from_flat(recommender, pool, {"validation": False}), [BASE, *settings]
+        recommender, ModelConfig(recommender=recommender, pool=pool, validation=False), [BASE, *settings]
     )
 
 

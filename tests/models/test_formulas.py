@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 
-from polytaste_models import Dataset, Item, Rows
+from polytaste_models import Dataset, Item, ModelConfig, Rows
 from polytaste_models.arrays.rows import product, sparse_product, transpose
+from polytaste_models.arrays.spans import Spans
 from polytaste_models.arrays.top_k import top_k
-from polytaste_models.catalogue.text import Features
+from polytaste_models.catalogue.text import describe
+from polytaste_models.evaluation.ratings import rating_errors
+from polytaste_models.evaluation.splits import random_split
 from polytaste_models.recommenders import ALS, EASE, Content, ItemKNN, UserKNN
 from polytaste_models.recommenders.base import Context
 from polytaste_models.recommenders.factors import solve_afresh, whitening
@@ -14,7 +17,7 @@ from polytaste_models.recommenders.listrank import descend, softmax
 from polytaste_models.recommenders.mf import sgd_pass
 from polytaste_models.recommenders.plsa import em_passes
 from polytaste_models.retrieval.subprofiles import split, tastes_of
-from tests.models.planted import planted, quick
+from tests.models.planted import planted
 
 SEEDS = pytest.mark.parametrize("seed", range(5))
 
@@ -61,8 +64,8 @@ def test_top_k_is_a_stable_sort_without_blocked_items(width, k):
 def test_tastes_and_subprofiles_follow_equations_4_6_and_7(seed):
     random = np.random.default_rng(seed)
     r, w = ratings(random), random.random((12, 6)) * (random.random((12, 6)) < 0.4)
-    tastes = tastes_of(Rows.from_dense(r), Rows.from_dense(w), 3)
-    subprofiles = dense(split(Rows.from_dense(r), Rows.from_dense(w), tastes))
+    tastes = tastes_of(Rows.from_dense(r), Spans.of(Rows.from_dense(w)), 3)
+    subprofiles = dense(split(Rows.from_dense(r), Spans.of(Rows.from_dense(w)), tastes))
     for u in range(len(r)):
         mass = np.array([sum(r[u, i] * w[i, c] for i in range(12)) for c in range(6)])
         top = [c for c in np.argsort(-mass)[:3] if mass[c] > 0]
@@ -183,10 +186,10 @@ def test_item_knn_matches_the_tutorials_worked_example():
 def test_content_is_the_cosine_with_the_weighted_profile(centred):
     random = np.random.default_rng(0)
     vectors, r = random.normal(size=(12, 4)), np.array([[5, 0, 2, 0, 4, 0, 0, 0, 0, 0, 0, 1.0]])
-    features = Features.fit([Item(str(n), vector=vector) for n, vector in enumerate(vectors)])
+    _, described = describe([Item(str(n), vector=vector) for n, vector in enumerate(vectors)])
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     profile = ((r - 3 * centred) * (r > 0)) @ unit
-    scorer = Content(centred=centred).fit(Rows.from_dense(r), Context(features))
+    scorer = Content(centred=centred).fit(Rows.from_dense(r), Context(described))
     close(scorer.score(Rows.from_dense(r)), profile @ unit.T / np.linalg.norm(profile))
 
 
@@ -196,6 +199,8 @@ def test_rating_predictions_beat_the_mean(name):
     truth = np.where(np.add.outer(np.arange(200), np.arange(40)) % 2, 5, 2)
     known = random.random(truth.shape) < 0.6
     data = Dataset.from_columns(*known.nonzero(), truth[known], items=[Item(str(n)) for n in range(40)])
-    pipeline = quick(data, name, params={} if name == "mf" else {"similarity": "pearson"})
-    unknown = np.flatnonzero(~known[0])
-    assert np.abs(pipeline.predict(pipeline.profile("0"), unknown) - truth[0, unknown]).mean() < 0.75
+    config = ModelConfig(recommender=name, params={} if name == "mf" else {"similarity": "pearson"})
+    errors = rating_errors(config, random_split(data), np.arange(20))
+    # Every rating is 1.5 from the mean.
+    assert len(errors) > 50
+    assert np.abs(errors).mean() < 0.75

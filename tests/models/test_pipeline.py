@@ -9,11 +9,7 @@ from polytaste_models import (
     Event,
     Feedback,
     Item,
-    ModelConfig,
-    ModelError,
     Query,
-    load,
-    save,
 )
 from polytaste_models.catalogue.taxonomy import Taxonomy
 from tests.models.planted import group, listed, planted, quick, seen
@@ -111,7 +107,7 @@ def test_decay_lets_a_recent_taste_lead():
 def test_what_events_add_up_to_when_trained_and_when_live(pipeline, events, strength):
     kinds, values, times = zip(*events, strict=True)
     trained = Dataset.from_columns("u" * len(events), "7" * len(events), values, kinds, times).preferences()
-    live = pipeline.history(pipeline.profile(None, [Event("7", *event) for event in events]))
+    live = pipeline.supply.history(pipeline.profile(None, [Event("7", *event) for event in events]))
     assert trained.strength.values.tolist() == live.seen.values.tolist() == [strength]
 
 
@@ -128,11 +124,11 @@ def test_similar_items_leave_out_the_item_itself(pipeline):
 def test_explanations_name_the_taste_and_the_likes_that_raise_the_score_most(pipeline):
     profile = pipeline.profile("9")
     ranking = pipeline.recommend(profile, Query(n=8, algorithm="polytaste", lam=1, explain=True))
-    likes = pipeline.history(profile).likes
+    likes = pipeline.supply.history(profile).likes
     for item, reason in zip(ranking.items, ranking.explanation.reasons, strict=True):
         assert reason.taste == f"g{group(item)}"
         without = {
-            liked: pipeline.retriever.scorer.score(likes.where(likes.indices != liked))[0, item]
+            liked: pipeline.model.retriever.scorer.score(likes.where(likes.indices != liked))[0, item]
             for liked in likes.indices
             if group(liked) == group(item)
         }
@@ -143,12 +139,12 @@ def test_explanations_name_the_taste_and_the_likes_that_raise_the_score_most(pip
 
 def test_auto_lambda_is_higher_for_broader_tastes(pipeline):
     narrow, broad = (pipeline.recommend(pipeline.profile(user), Query(lam="auto")).lam for user in "09")
-    assert narrow < pipeline.usual_lam < broad
+    assert narrow < pipeline.model.defaults.usual_lam < broad
 
 
 def test_tastes_are_mined_where_items_have_no_categories():
     mined = quick(planted(categories=False))
-    members = mined.catalogue.members
+    members = mined.catalogue.categories.members.to_rows()
     assert members.count >= 4
     assert all(len({group(item) for item in members.row(taste)[0]}) == 1 for taste in range(members.count))
     assert {group(taste.items[0]) for taste in mined.tastes(mined.profile("9"))} == {1, 2}
@@ -157,27 +153,23 @@ def test_tastes_are_mined_where_items_have_no_categories():
 def test_facets_and_depth():
     taxonomy = Taxonomy(depth=2, facets={"decade": 0.5, "shop": 0})
     given = {"Music > Jazz > Bebop": 4, "Music>Jazz>Cool": 2, "decade:1950s": 4, "shop:3": 4, "": 1}
-    assert taxonomy.aspects(given) == {"Music > Jazz": 1, "decade:1950s": 0.5}
+    assert taxonomy.weigh(given) == {"Music > Jazz": 1, "decade:1950s": 0.5}
 
 
-def test_flat_settings():
-    settings = {"factors": "8", "lambda": "0.3", "weights.purchase": "5", "rating_scale": "0:10", "depth": 2}
-    config = ModelConfig.from_flat("als", "s", settings)
-    assert (config.method.factors, config.lam, config.taxonomy.depth) == (8, 0.3, 2)
-    assert (config.feedback.weights, config.feedback.rating_scale) == ({"purchase": 5}, (0, 10))
-    other = ModelConfig.from_flat("ease", base=config)
-    assert (other.params, other.pool, other.lam) == ({}, None, 0.3)
-    for name, value in (("factor", 3), ("factors", "many"), ("lambda", 2)):
-        with pytest.raises(ModelError, match=name):
-            ModelConfig.from_flat("als", settings={name: value})
-
-
-@pytest.mark.parametrize("name", ["arrays.bin", "manifest.json"])
+@pytest.mark.parametrize("precompute_mb", [0, 10])
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:-70], lambda data: data.replace(b"0", b"1", 9), lambda _: b""]
+    "query",
+    [
+        Query(),
+        Query(5, "none"),
+        Query(5, "mmr", exclude=[3]),
+        Query(categories=["g1"]),
+        Query(90, allow_seen=True),
+    ],
 )
-def test_a_damaged_model_does_not_load(pipeline, tmp_path, name, damage):
-    save(pipeline, tmp_path)
-    (tmp_path / name).write_bytes(damage((tmp_path / name).read_bytes()))
-    with pytest.raises(ModelError, match="damaged"):
-        load(tmp_path)
+def test_many_lists_at_once_are_those_of_one_at_a_time(precompute_mb, query):
+    pipeline = quick(DATA, "item-knn", precompute_mb=precompute_mb).with_items([Item("4", hidden=True)])
+    people = [(str(user), ()) for user in range(40)] + [("1", [Event("70")]), ("nobody", ())]
+    together = pipeline.recommend_many((pipeline.profile(*person) for person in people), query)
+    alone = [pipeline.recommend(pipeline.profile(*person), query) for person in people]
+    assert [each.items.tolist() for each in together] == [each.items.tolist() for each in alone]

@@ -48,8 +48,8 @@ def test_is_repeatable_and_survives_saving(name, pool, tmp_path):
 @pytest.mark.parametrize("pool", POOLS)
 def test_precomputed_lists_equal_live_ones(pool):
     kept, live = (quick(DATA, "item-knn", pool=pool, precompute_mb=size) for size in (10, 0))
-    assert kept.precomputed is not None
-    assert live.precomputed is None
+    assert kept.model.precomputed is not None
+    assert live.model.precomputed is None
     for user in map(str, range(30)):
         assert listed(kept, user, algorithm="subprofile") == listed(live, user, algorithm="subprofile")
 
@@ -66,7 +66,7 @@ def test_an_empty_history_gets_a_popular_list(name):
 @pytest.mark.parametrize("name", METHODS)
 def test_scoring_some_items_agrees_with_scoring_all(name):
     likes = DATA.preferences().likes
-    scorer = METHODS[name]().fit(likes, Context(quick(DATA).catalogue.features))
+    scorer = METHODS[name]().fit(likes, Context(quick(DATA).catalogue.trained.descriptions))
     rows, wanted = likes.block(0, 6), likes.block(6, 12)
     expected = scorer.score(rows)[wanted.owners, wanted.indices]
     np.testing.assert_allclose(scorer.score_at(rows, wanted), expected, rtol=1e-3, atol=1e-5)

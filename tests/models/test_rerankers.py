@@ -3,29 +3,26 @@
 import numpy as np
 import pytest
 
-from polytaste_models import ALGORITHMS, ModelError, Rows, diversify
+from polytaste_models import ALGORITHMS, ModelError, diversify
 from polytaste_models.rerankers import RERANKERS
 from polytaste_models.rerankers.dpp import EPSILON
-from polytaste_models.rerankers.flagship import FROM_BASE, USUAL_CALIBRATION, describe
-from polytaste_models.rerankers.inputs import Candidates, Space
+from polytaste_models.rerankers.inputs import NO_VECTORS, Ranked
+from tests.models.candidates import BASE, SIZE, TASTES, RandomCandidates
 
 EVERY = pytest.mark.parametrize("algorithm", ALGORITHMS)
-SIZE, BASE, TASTES, N = 40, 30, 6, 12
+N = 12
 
 
-class Case:
-    """Random candidates, with everything also as dense arrays."""
+class Case(RandomCandidates):
+    """With chances and vectors that are random too, so that a re-ranker is tested apart from the ranker."""
 
     def __init__(self, seed, by_vector=False):
         random = np.random.default_rng(seed)
-        self.s = np.sort(random.random(SIZE).astype(np.float32))[::-1].copy()
-        self.w = (random.random((SIZE, TASTES)) * (random.random((SIZE, TASTES)) < 0.35)).astype(np.float32)
-        self.sub = (random.random((SIZE, TASTES)) * (random.random((SIZE, TASTES)) < 0.4)).astype(np.float32)
-        self.p = random.dirichlet(np.ones(TASTES)).astype(np.float32)
-        vectors = random.normal(0.3, 1, (SIZE, 8)).astype(np.float32)
-        items, tastes = np.arange(SIZE, dtype=np.int32), np.arange(TASTES, dtype=np.int32)
-        self.candidates = Candidates(items, self.s, BASE, 20, tastes, self.p, Rows.from_dense(self.sub))
-        self.space = Space(Rows.from_dense(self.w), vectors, by_vector, USUAL_CALIBRATION)
+        super().__init__(random)
+        vectors, self.chances = random.normal(0.3, 1, (SIZE, 8)).astype(np.float32), random.random((2, SIZE))
+        self.ranked = Ranked(
+            self.candidates, self.chances, vectors if by_vector else NO_VECTORS, self.candidates.items
+        )
         self.rel = (self.s[:BASE] - self.s[BASE - 1]) / (self.s[0] - self.s[BASE - 1])
         unit, sets = (
             vectors / np.linalg.norm(vectors, axis=1, keepdims=True),
@@ -36,7 +33,7 @@ class Case:
         self.dist = (1 - self.sim).clip(0, 1)
 
     def picks(self, algorithm, lam):
-        return RERANKERS[algorithm](self.candidates, self.space, N, lam)[0].tolist()
+        return RERANKERS[algorithm](self.ranked, N, lam)[0].tolist()
 
     def check(self, algorithm, lam, objective, among=BASE):
         """Algorithm 1 of the paper: each pick has the highest objective, up to rounding."""
@@ -112,8 +109,7 @@ def test_coverage(trial):
 
 def test_flagship(trial):
     case, lam = trial
-    terms = describe(case.candidates, case.space)[0] * USUAL_CALIBRATION[:, None]
-    b, p = (1 / (1 + np.exp(-odds.sum(axis=0))) for odds in (terms[:FROM_BASE], terms))
+    b, p = case.chances
     present = case.s[:BASE] @ case.w[:BASE]
     start = np.sqrt((case.p + 0.01) / (present / present.sum() + 0.01)) / max(case.w.sum() / SIZE, 1)
     left = 1 - case.w * ((p + (1 - p) * lam**4) / 2)[:, None]

@@ -18,28 +18,31 @@ def tuned():
 
 
 def test_finds_the_structure_and_keeps_every_algorithm_selectable(tuned):
-    findings = tuned.findings
-    assert findings["recipe"]["members"][0]["recommender"] != "popular"
-    assert {point["algorithm"] for point in findings["tradeoff"]} == set(ALGORITHMS)
-    assert tuned.precomputed.slates.lists.count > 0
+    findings = tuned.model.findings
+    assert findings.recipe.members[0].recommender != "popular"
+    assert {point.algorithm for point in findings.tradeoff} == set(ALGORITHMS)
+    assert tuned.model.precomputed.lists.lists.count > 0
     assert {group(item) for item in listed(tuned, "2", n=8)} == {2}
 
 
 def test_the_default_stays_within_the_allowance(tuned):
-    assert (tuned.algorithm, tuned.lam) == tuple(tuned.findings["chosen"].values())
-    assert tuned.findings["scores"]["ndcg"] >= 0.97 * tuned.findings["tradeoff"][0]["ndcg"]
+    assert tuned.model.defaults[:2] == (
+        tuned.model.findings.chosen.algorithm,
+        tuned.model.findings.chosen.lam,
+    )
+    assert tuned.model.findings.scores["ndcg"] >= 0.97 * tuned.model.findings.tradeoff[0].ndcg
 
 
 def test_given_defaults_are_kept(tuned):
-    pipeline = train(DATA, ModelConfig(algorithm="mmr", lam=0.42), previous=tuned.findings)
-    assert (pipeline.algorithm, pipeline.lam) == ("mmr", 0.42)
-    assert pipeline.findings["chosen"] == {"algorithm": "mmr", "lambda": 0.42}
+    pipeline = train(DATA, ModelConfig(algorithm="mmr", lam=0.42), previous=tuned.model.findings)
+    assert pipeline.model.defaults[:2] == ("mmr", 0.42)
+    assert pipeline.model.findings.to_json()["chosen"] == {"algorithm": "mmr", "lambda": 0.42}
 
 
 @pytest.mark.parametrize(("users", "searches"), [(220, False), (500, True)])
 def test_a_retrain_searches_again_only_once_the_data_has_doubled(tuned, users, searches):
     stages = set()
-    train(planted(users), previous=tuned.findings, progress=lambda fraction, stage: stages.add(stage))
+    train(planted(users), previous=tuned.model.findings, progress=lambda fraction, stage: stages.add(stage))
     assert ("searching" in stages) == searches
 
 
@@ -65,7 +68,7 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 
 
 def test_mined_tastes_get_a_cautious_default():
-    assert train(planted(categories=False), ModelConfig(allowance=1)).lam <= 0.25
+    assert train(planted(categories=False), ModelConfig(allowance=1)).model.defaults.lam <= 0.25
 
 
 def test_views_follow_what_is_in_demand_now_and_ratings_do_not():
@@ -79,4 +82,4 @@ def test_views_follow_what_is_in_demand_now_and_ratings_do_not():
         for values, params in ((None, {"trend": 1}), (log.value, {}))
     )
     assert listed(views, None, [Event("1"), Event("2")], n=1, algorithm="none") == ["0"]
-    assert ratings.findings["recipe"]["trend"] == 0
+    assert ratings.model.findings.recipe.trend == 0

@@ -5,6 +5,7 @@ from polytaste.services import synthetic
 from polytaste.settings import Settings
 from polytaste.store import jobs, training_tables, versions
 from polytaste.store.database import Database
+from polytaste_models import Findings
 
 QUICK = {"recommender": "als", "pool": "fold-in", "params": {"factors": 8, "validation": False}}
 ENDLESS = {"recommender": "plsa", "pool": "fold-in", "params": {"passes": 10_000, "factors": 1000}}
@@ -26,7 +27,7 @@ def shop(tmp_path):
 
 
 def draft(lease):
-    return versions.Version(lease.model, lease.token, 0, {}, {}, 1, 1, 1, 1)
+    return versions.Version(lease.model, lease.token, 0, {}, Findings(), 1, 1, 1, 1)
 
 
 def publish(database, name="a", **terms):

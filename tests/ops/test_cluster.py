@@ -57,7 +57,7 @@ def scale(part, factor):
 def assert_same_lists(remote, local):
     for algorithm in ("none", "subprofile"):
         query, shared = Query(10, algorithm, 0.5), []
-        for user in local.user_ids[:50]:
+        for user in local.histories.user_ids[:50]:
             ours, theirs = (model.recommend(model.profile(user), query) for model in (remote, local))
             both, here, there = np.intersect1d(ours.items, theirs.items, return_indices=True)
             np.testing.assert_allclose(ours.scores[here], theirs.scores[there], rtol=1e-2, atol=1e-4)
@@ -91,8 +91,8 @@ def test_results_match_local_training(runner, monkeypatch, recommender, pool):
     tasks, submit = [], runner._client.submit
     monkeypatch.setattr(runner._client, "submit", lambda *args, **kw: tasks.append(1) or submit(*args, **kw))
     dataset = synthetic.dataset(users=200, items=120)
-    config = ModelConfig.from_flat(
-        recommender, pool, {} if recommender == "auto" else {"factors": 8, "passes": 10}
+    config = ModelConfig().changed(
+        {} if recommender == "auto" else {"factors": 8, "passes": 10}, recommender, pool
     )
     assert_same_lists(train(dataset, config, runner=runner), train(dataset, config))
     assert len(tasks) >= 4

@@ -34,7 +34,7 @@ def test_training_comparing_rolling_back_and_pruning(command, shop):
     summary = command("train --recommender als --set factors=8")
     first = versions.active(database)["default"].version
     assert summary.startswith("Trained version 1 of default")
-    assert f"Validation ndcg {first.findings['scores']['ndcg']:.4f}" in rows(summary)
+    assert f"Validation ndcg {first.findings.scores['ndcg']:.4f}" in rows(summary)
 
     command("train --set factors=4")
     assert [row[:11] for row in rows(command("models list"))[1:]] == ["default 2 *", "default 1 2"]

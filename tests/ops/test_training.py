@@ -10,6 +10,7 @@ from polytaste.services.training.runs import submit
 from polytaste.store import artifacts, changes, events, jobs, versions
 from polytaste.store.records import EventRecord
 from polytaste_models import ModelError, Query
+from polytaste_models.ranking.ranker import Ranker
 from tests.faults.processes import until
 from tests.ops.conftest import QUICK, folders
 
@@ -20,7 +21,7 @@ def test_a_training_goes_live_with_its_snapshot_position(stocked, settings):
     assert versions.active(stocked)["default"].version == version
     assert (version.number, version.position, version.users, version.items) == (1, position, 150, 120)
     assert reports == sorted(reports) and 0 == reports[0] < reports[-1] <= 1
-    assert len(artifacts.load(settings, version.folder).user_ids) == 150
+    assert len(artifacts.load(settings, version.folder).histories.user_ids) == 150
     assert [(job.status, job.version) for job in jobs.recent(stocked)] == [("succeeded", 1)]
 
 
@@ -50,7 +51,9 @@ def test_a_model_that_is_not_finite_never_goes_live(shop, monkeypatch):
     settings, database = shop
     old = train_now(settings, **QUICK)
     sound = artifacts.load(settings, old.folder)
-    broken = replace(sound, calibration=sound.calibration * np.nan)
+    broken = replace(
+        sound, model=replace(sound.model, ranker=Ranker(sound.model.ranker.weights._replace(bias=np.nan)))
+    )
     monkeypatch.setattr(building, "train", lambda *_, **__: broken)
     with pytest.raises(ModelError, match="not finite"):
         train_now(settings)

@@ -138,14 +138,17 @@ def test_remote_files_are_copied_once_and_the_copies_trimmed(shop, tmp_path):
     old, new = (train_now(settings, "a", **QUICK) for _ in range(2))
     cache = settings.home / "model-cache"
     assert not cache.exists()
-    assert [len(artifacts.load(settings, version.folder).user_ids) for version in (old, new)] == [150, 150]
+    assert [len(artifacts.load(settings, version.folder).histories.user_ids) for version in (old, new)] == [
+        150,
+        150,
+    ]
 
     truncate(cache / old.folder)
-    assert len(artifacts.load(settings, old.folder).user_ids) == 150
+    assert len(artifacts.load(settings, old.folder).histories.user_ids) == 150
 
     artifacts.trim_cache(settings, [new.folder])
     artifacts.remove(settings, new.folder)
     assert [copy.name for copy in cache.iterdir()] == [new.folder]
-    assert len(artifacts.load(settings, new.folder).user_ids) == 150
+    assert len(artifacts.load(settings, new.folder).histories.user_ids) == 150
     with pytest.raises(ModelError):
         artifacts.verify(settings, new.folder)

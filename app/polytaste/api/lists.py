@@ -1,25 +1,27 @@
-"""From list parameters to a `Query`, and from a `Ranking` to a response.
+"""From list parameters to a `Query`, and from an `ItemList` to a response.
 
 Responses are plain dicts in the shape of `schemas.lists`, because building those models would cost more than
 the ranking. The tests hold the two together.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from polytaste.api.schemas.limits import MAX_CURSOR_DEPTH
 from polytaste.api.schemas.requests import ListOptions
 from polytaste.services.serving import View, cursors
-from polytaste_models import Profile, Query
+from polytaste_models import ItemList, Profile, Query
 
 Json = dict[str, Any]
 
 
 def make_query(view: View, options: ListOptions, shown: bytes = b"") -> Query:
-    exclude = view.hashes.positions(shown) if shown else []
+    ids = view.pipeline.catalogue.ids
+    exclude = view.hashes.positions(shown, len(ids)) if shown else []
     if options.exclude:
-        index = view.pipeline.catalogue.index
-        exclude += [index[item_id] for item_id in options.exclude if item_id in index]
+        exclude += [position for position in ids.positions(options.exclude).tolist() if position >= 0]
     return Query(
         n=options.n,
         algorithm=options.algorithm,
@@ -35,30 +37,30 @@ def make_query(view: View, options: ListOptions, shown: bytes = b"") -> Query:
 
 def page(view: View, profile: Profile, options: ListOptions, cursor: str | None, user_id: str | None) -> Json:
     shown = cursors.decode(cursor) if cursor else b""
-    return item_list(view, profile, make_query(view, options, shown), user_id, shown)
+    query = make_query(view, options, shown)
+    return item_list(view, view.pipeline.recommend(profile, query), query, user_id, shown)
 
 
-def item_list(view: View, profile: Profile, query: Query, user_id: str | None, shown: bytes = b"") -> Json:
-    ranking = view.pipeline.recommend(profile, query)
+def item_list(view: View, listed: ItemList, query: Query, user_id: str | None, shown: bytes = b"") -> Json:
     catalogue = view.pipeline.catalogue
-    ids, titles = catalogue.ids, catalogue.titles
+    columns = catalogue.ids.take(listed.items), catalogue.titles.take(listed.items), listed.scores
     items: list[Json] = [
-        {"item_id": ids[position], "title": titles[position], "score": score}
-        for position, score in zip(ranking.items.tolist(), ranking.scores, strict=True)
+        {"item_id": item_id, "title": title, "score": score}
+        for item_id, title, score in zip(*columns, strict=True)
     ]
-    shown += view.hashes.of(ranking.items)
+    shown += view.hashes.of(listed.items)
     more = len(items) == query.n and len(shown) < MAX_CURSOR_DEPTH * cursors.ITEM_BYTES
     answer: Json = {
         "user_id": user_id,
         "model": view.name,
         "version": view.version,
-        "algorithm": ranking.algorithm,
-        "lambda": ranking.lam,
-        "source": ranking.source,
+        "algorithm": listed.algorithm,
+        "lambda": listed.lam,
+        "source": listed.source,
         "items": items,
         "next_cursor": cursors.encode(shown) if more else None,
     }
-    if (explanation := ranking.explanation) is not None:
+    if (explanation := listed.explanation) is not None:
         for item, reason in zip(items, explanation.reasons, strict=True):
             because = _named(view, reason.because)
             item["reason"] = {"taste": reason.taste, "because": because, "base_rank": reason.base_rank}
@@ -79,7 +81,8 @@ def tastes(view: View, profile: Profile, n: int, user_id: str | None) -> Json:
     return {"user_id": user_id, "model": view.name, "version": view.version, "tastes": found}
 
 
-def _named(view: View, history: Iterable[int]) -> list[Json]:
+def _named(view: View, history: Sequence[int]) -> list[Json]:
     """History items. The trained history still holds those deleted since, which must not be shown."""
-    ids, titles = view.pipeline.catalogue.ids, view.pipeline.catalogue.titles
-    return [{"item_id": ids[at], "title": titles[at]} for at in history if ids[at] not in view.deleted]
+    catalogue, positions = view.pipeline.catalogue, np.array(history, np.int32)
+    named = zip(catalogue.ids.take(positions), catalogue.titles.take(positions), strict=True)
+    return [{"item_id": item_id, "title": title} for item_id, title in named if item_id not in view.deleted]

@@ -9,6 +9,7 @@ from polytaste.cli.listing import AsJson, moment, print_json, print_table, store
 
 if TYPE_CHECKING:
     from polytaste.store.versions import Version
+    from polytaste_models.findings import Member
 
 app = typer.Typer(name="models", help="List, compare, roll back and prune versions.", no_args_is_help=True)
 
@@ -23,7 +24,9 @@ def list_models(as_json: AsJson = False) -> None:
     with store() as (database, _):
         models = versions.models(database)
     if as_json:
-        print_json(models)
+        print_json(
+            [vars(model) | {"versions": [each.to_json() for each in model.versions]} for model in models]
+        )
         return
     if not models:
         typer.echo("No model has been trained yet: run `polytaste train`.")
@@ -117,25 +120,23 @@ def facts(version: "Version") -> dict[str, str]:
         "Items": f"{version.items:,}",
         "Recommender": config["recommender"],
     }
-    if "recipe" in found:
-        told["Chosen"] = " + ".join(map(_member, found["recipe"]["members"]))
-    if "chosen" in found:
-        algorithm = config["algorithm"] or found["chosen"]["algorithm"]
-        lam = found["chosen"]["lambda"] if config["lam"] is None else config["lam"]
-        told["Default list"] = f"{algorithm}, lambda {lam}"
-    if "validation" in found:
-        told["Validation"] = "top {cut_off} for {users:,} users, {split} split".format_map(
-            found["validation"]
-        )
-    told |= {f"Validation {name}": f"{value:.4f}" for name, value in found.get("scores", {}).items()}
+    if found.recipe:
+        told["Chosen"] = " + ".join(map(_member, found.recipe.members))
+    if found.chosen:
+        given = config["diversity"]
+        lam = found.chosen.lam if given["lam"] is None else given["lam"]
+        told["Default list"] = f"{given['algorithm'] or found.chosen.algorithm}, lambda {lam}"
+    if held := found.validation:
+        told["Validation"] = f"top {held.cut_off} for {held.users:,} users, {held.split} split"
+    told |= {f"Validation {name}": f"{value:.4f}" for name, value in (found.scores or {}).items()}
     told["Size"] = f"{version.size / 1e6:,.1f} MB"
     return told | ({"Note": version.note} if version.note else {})
 
 
-def _member(member: Mapping[str, Any]) -> str:
-    params = (f"{k}={v:g}" if isinstance(v, float) else f"{k}={v}" for k, v in member["params"].items())
-    weight = "" if member["weight"] == 1 else f"{member['weight']:.2g} x "
-    return f"{weight}{member['recommender']}({', '.join(params)})"
+def _member(member: "Member") -> str:
+    params = (f"{k}={v:g}" if isinstance(v, float) else f"{k}={v}" for k, v in member.params.items())
+    weight = "" if member.weight == 1 else f"{member.weight:.2g} x "
+    return f"{weight}{member.recommender}({', '.join(params)})"
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -1,15 +1,20 @@
 """Reading the change log."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
-from polytaste.store import rows
+from polytaste.store import bulk, rows
 from polytaste.store.changes import Change
 from polytaste.store.database import Database
 from polytaste.store.tables import changes, items
+from polytaste_models import Item
 
 CHUNK = 20_000
+"""Entries of the log, or events of one entry, that are read at once."""
 
 
 def since(database: Database, position: int) -> Iterator[Change]:
@@ -21,19 +26,44 @@ def since(database: Database, position: int) -> Iterator[Change]:
     with database.read() as connection:
         while True:
             page = select(changes).where(changes.c.position > position).order_by(changes.c.position)
-            entries = connection.execute(page.limit(CHUNK)).all()
-            reader = rows.EventReader(
-                connection, max((entry.events_to or 0 for entry in entries), default=0), CHUNK
-            )
-            for position, kind, subject, start, stop in entries:
-                change = Change(position, kind, subject)
-                if kind == "events":
-                    for first in range(start, stop, CHUNK):
-                        end = min(first + CHUNK, stop)
-                        yield change._replace(events=reader.between(first, end), last=end == stop)
-                elif kind == "items":
-                    yield change._replace(items=rows.read_items(connection, items.c.position == position))
-                else:
-                    yield change
+            entries = bulk.fetch(connection, page.limit(CHUNK))
+            if not entries:
+                return
+            yield from _changes(connection, entries)
+            position = entries[-1][0]
             if len(entries) < CHUNK:
                 return
+
+
+def _changes(connection: Connection, entries: list[tuple[Any, ...]]) -> Iterator[Change]:
+    reader = rows.EventReader(connection, max(stop or 0 for *_, stop in entries), CHUNK)
+    written = _last_written(connection, entries)
+    counts, states = Counter(position for position, _ in written), _states(connection, written)
+    for position, kind, subject, start, stop in entries:
+        if kind == "events":
+            for first in range(start, stop, CHUNK):
+                end = min(first + CHUNK, stop)
+                yield Change(position, kind, events=reader.between(first, end), last=end == stop)
+        elif position in counts:
+            for left in range(counts[position], 0, -rows.ITEM_PAGE):
+                part = list(islice(states, min(left, rows.ITEM_PAGE)))
+                yield Change(position, kind, items=part, last=left == len(part))
+        else:
+            yield Change(position, kind, subject)
+
+
+def _last_written(connection: Connection, entries: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """The (position, id) of the items whose last write is among these entries, in order."""
+    if all(kind != "items" for _, kind, *_ in entries):
+        return []
+    query = select(items.c.position, items.c.item_id).order_by(items.c.position, items.c.item_id)
+    return bulk.fetch(
+        connection, query.where(items.c.position.between(entries[0][0], entries[-1][0]), ~items.c.deleted)
+    )
+
+
+def _states(connection: Connection, written: list[tuple[Any, ...]]) -> Iterator[Item]:
+    for start in range(0, len(written), rows.ITEM_PAGE):
+        item_ids = [item_id for _, item_id in written[start : start + rows.ITEM_PAGE]]
+        found = rows.read_items(connection, bulk.among(connection, items.c.item_id, item_ids))
+        yield from map({item.item_id: item for item in found}.__getitem__, item_ids)

@@ -1,10 +1,10 @@
 """Named models, their numbered versions, and the pointer to the one that is served."""
 
 import time
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, Row, insert, select, update
 from sqlalchemy import delete as sql_delete
 
 from polytaste.errors import Conflict, InvalidInput, NotFound
@@ -13,6 +13,7 @@ from polytaste.store import artifacts, changes, jobs
 from polytaste.store import training_tables as tables
 from polytaste.store.database import Database
 from polytaste_models.errors import ModelError
+from polytaste_models.findings import Findings
 
 Lambda = float | Literal["auto"]
 
@@ -25,7 +26,7 @@ class Version:
     folder: str
     position: int
     config: dict[str, Any]
-    findings: dict[str, Any]
+    findings: Findings
     users: int
     items: int
     events: int
@@ -34,6 +35,9 @@ class Version:
     # `publish` sets these two.
     number: int = 0
     created: float = 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"findings": self.findings.to_json()}
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ def publish(
         changes.lock(connection)
         same = select(tables.versions).where(tables.versions.c.folder == draft.folder)
         if stored := connection.execute(same).first():
-            return Version(**stored._mapping)
+            return _version(stored)
         this = tables.models.c.name == draft.model
         if connection.execute(select(tables.models).where(this)).first() is None:
             connection.execute(insert(tables.models).values(name=draft.model, last_number=0))
@@ -99,7 +103,7 @@ def publish(
             note = f"Not activated: version {current.active} was activated while this one was training."
             version = replace(version, note=note)
         jobs.succeed(connection, lease, version.number, version.note)
-        connection.execute(insert(tables.versions).values(asdict(version)))
+        connection.execute(insert(tables.versions).values(version.to_json()))
         pointer = version.number if go_live else current.active
         _change(connection, version.model, active=pointer, last_number=version.number)
     return version
@@ -183,8 +187,12 @@ def _models(connection: Connection) -> list[Model]:
         for row in connection.execute(served)
     }
     for row in connection.execute(select(tables.versions).order_by(tables.versions.c.number.desc())):
-        found[row.model].versions.append(Version(**row._mapping))
+        found[row.model].versions.append(_version(row))
     return list(found.values())
+
+
+def _version(row: Row[Any]) -> Version:
+    return replace(Version(**row._mapping), findings=Findings.model_validate(row.findings))
 
 
 def _lambda(stored: str | None) -> Lambda | None:

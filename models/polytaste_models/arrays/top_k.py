@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from polytaste_models.arrays.jit import kernel, leaf
 from polytaste_models.arrays.rows import Floats, Indices, Rows
+from polytaste_models.arrays.spans import Spans
 
 Keys = NDArray[np.int64]
 _LAST = 0xFFFFFFFF
@@ -99,7 +100,7 @@ def top_k(scores: Floats, k: int) -> Rows:
 
 
 @kernel
-def top_k_within(scores: Floats, groups: Rows, members: Rows, k: int) -> Rows:
+def top_k_within(scores: Floats, groups: Rows, members: Spans, k: int) -> Rows:
     """For each entry (row, group) of `groups`: that row's best k among the group's members."""
     count = len(groups.indices)
     indptr = np.zeros(count + 1, np.int64)
@@ -109,7 +110,7 @@ def top_k_within(scores: Floats, groups: Rows, members: Rows, k: int) -> Rows:
         source = scores[row]
         for entry in range(groups.indptr[row], groups.indptr[row + 1]):
             group = groups.indices[entry]
-            items = members.indices[members.indptr[group] : members.indptr[group + 1]]
+            items = members.indices[members.bounds[group, 0] : members.bounds[group, 1]]
             for position in range(len(items)):
                 picked[position] = source[np.uint32(items[position])]
             indptr[entry + 1] = indptr[entry] + best_of(picked[: len(items)], heap, indices[indptr[entry] :])

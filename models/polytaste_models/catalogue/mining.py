@@ -1,4 +1,4 @@
-"""Item vectors and tastes found in the likes alone, for catalogues that bring neither.
+"""Item vectors and categories found in the likes alone, for catalogues that bring neither.
 
 Items liked by the same people lie close together in a truncated SVD of the normalised likes; spherical
 k-means then groups them. Like Kaya and Bridge's SPAD (2018) it needs no categories, but the groups are
@@ -10,10 +10,10 @@ from scipy.sparse import csr_array
 
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.arrays.top_k import top_k
-from polytaste_models.catalogue.text import unit_rows
+from polytaste_models.catalogue.text import normalise
 
 DIMENSIONS = 32
-_MOST_TASTES = 24
+_MOST_CATEGORIES = 24
 
 
 def embed(likes: Rows, seed: int) -> Floats:
@@ -31,17 +31,17 @@ def embed(likes: Rows, seed: int) -> Floats:
         image = basis
         spectrum, axes = np.linalg.eigh((basis.T @ basis).astype(np.float64))
         basis = basis @ (axes / np.sqrt(spectrum.clip(min=1e-9 * spectrum.max() + 1e-30))).astype(np.float32)
-    return unit_rows(image)
+    return normalise(np.ascontiguousarray(image, np.float32))
 
 
 def cluster(vectors: Floats, popularity: Floats, seed: int) -> tuple[Rows, Indices]:
-    """Item x taste weights, and the most liked item of each taste.
+    """Item x category weights, and the most liked item of each category.
 
     An item belongs to its nearest centre, and in part to the second where that is nearly as near.
     """
     liked = np.flatnonzero(popularity > 0)
     points, mass = vectors[liked], np.sqrt(popularity[liked])
-    count = int(np.clip(np.sqrt(len(liked) / 2), 1, _MOST_TASTES))
+    count = int(np.clip(np.sqrt(len(liked) / 2), 1, _MOST_CATEGORIES))
     random, gap = np.random.default_rng(seed), np.ones(len(liked))
     centres = np.empty((count, vectors.shape[1]), np.float32)
     for centre in centres:
@@ -51,7 +51,7 @@ def cluster(vectors: Floats, popularity: Floats, seed: int) -> tuple[Rows, Indic
     for _ in range(20):
         nearest = (points @ centres.T).argmax(axis=1)
         members = csr_array((mass, (nearest, np.arange(len(liked)))), (count, len(liked)))
-        centres = unit_rows(members @ points)
+        centres = normalise(members @ points)
     centres = centres[np.unique((points @ centres.T).argmax(axis=1))]
     closeness = vectors @ centres.T
     weights = np.zeros_like(closeness)

@@ -1,4 +1,4 @@
-"""From an item's categories as given to the aspects that tastes are made of: facets and hierarchies."""
+"""From an item's categories as written to those that tastes are shares of: facets and hierarchies."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -12,10 +12,10 @@ def levels(category: str) -> list[str]:
     return [level.strip() for level in category.split(">")]
 
 
-def lineage(category: str) -> set[str]:
+def lineage(category: str) -> list[str]:
     """Every name under which a filter finds this category: itself and its ancestors."""
     parts = levels(category)
-    return {category, *(" > ".join(parts[:depth]) for depth in range(1, len(parts) + 1))}
+    return [category, *(" > ".join(parts[:depth]) for depth in range(1, len(parts) + 1))]
 
 
 class Taxonomy(Options):
@@ -24,14 +24,14 @@ class Taxonomy(Options):
     facets: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
     """The weight of each `facet:value` family. Unlisted ones weigh 1, and 0 leaves one out."""
 
-    def aspects(self, categories: Mapping[str, float]) -> dict[str, float]:
+    def weigh(self, categories: Mapping[str, float]) -> dict[str, float]:
         """w(c, i), which is at most 1."""
         top = max(1.0, *categories.values()) if categories else 1.0
         weights: dict[str, float] = {}
         for name, given in categories.items():
             facet, colon, _ = name.partition(":")
             weight = given / top * (self.facets.get(facet, 1.0) if colon else 1.0)
-            aspect = " > ".join(levels(name)[: self.depth]) if ">" in name else name
-            if aspect.strip() and weight > max(weights.get(aspect, 0), 1e-9):
-                weights[aspect] = weight
+            category = " > ".join(levels(name)[: self.depth]) if ">" in name else name
+            if category.strip() and weight > max(weights.get(category, 0), 1e-9):
+                weights[category] = weight
         return weights

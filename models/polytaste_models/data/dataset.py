@@ -1,27 +1,18 @@
-"""An immutable snapshot of events and items. Ids become indexes here and nowhere else."""
+"""An immutable snapshot of events and items."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask, Offsets, offsets
-from polytaste_models.data.events import RATES
-from polytaste_models.data.feedback import Feedback, Preferences, Scale, Signals, usual_scale
+from polytaste_models.arrays.rows import Floats, Indices, Mask
+from polytaste_models.data.feedback import Feedback, Scale, usual_scale
+from polytaste_models.data.histories import EventLog
 from polytaste_models.data.items import Item
+from polytaste_models.data.meaning import Meaning, Preferences
 from polytaste_models.errors import ModelError
-
-
-class EventLog(NamedTuple):
-    """Events by user, then item, then arrival. NaN stands for no value or no time."""
-
-    indptr: Offsets
-    item: Indices
-    type: NDArray[np.int16]
-    value: Floats
-    time: Doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +36,7 @@ class Dataset:
         rating_scale: Scale | None = None,
     ) -> "Dataset":
         """Events given in order of arrival, as indexes into `user_ids`, `items` and `type_names`."""
-        users, positions = np.asarray(user, np.int32), np.asarray(item, np.int32)
-        order = (users.astype(np.int64) * len(items) + positions).argsort(kind="stable")
-        log = EventLog(
-            offsets(np.bincount(users, minlength=len(user_ids))),
-            positions[order],
-            np.asarray(type, np.int16)[order],
-            np.asarray(value).clip(-1e30, 1e30).astype(np.float32, copy=False)[order],
-            np.asarray(time, np.float64)[order],
-        )
+        log = EventLog.of(len(user_ids), user, item, type, value, time)
         return Dataset(user_ids, items, type_names, log, rating_scale)
 
     @staticmethod
@@ -83,13 +66,15 @@ class Dataset:
 
     def subset(self, keep: Mask) -> "Dataset":
         """Only the marked events of `log`. Every user and item keeps its index."""
-        log = self.log
-        kept = EventLog(
-            offsets(keep)[log.indptr], log.item[keep], log.type[keep], log.value[keep], log.time[keep]
-        )
-        return replace(self, log=kept, rating_scale=self.rating_scale or self._usual_scale())
+        return replace(self, log=self.log.where(keep), rating_scale=self.rating_scale or self._usual_scale())
 
-    def settle(self, feedback: Feedback) -> Feedback:
+    def meaning(self, feedback: Feedback) -> Meaning:
+        return Meaning(self._settle(feedback), list(self.type_names))
+
+    def preferences(self, feedback: Feedback | None = None) -> Preferences:
+        return self.meaning(feedback or Feedback()).preferences(self.log, len(self.items))
+
+    def _settle(self, feedback: Feedback) -> Feedback:
         """`feedback` with what it leaves open taken from this data."""
         ratings = self._ratings()
         all_equal = len(ratings) > 0 and bool(ratings.min() == ratings.max())
@@ -99,18 +84,6 @@ class Dataset:
                 "low_is_dislike": feedback.low_is_dislike and not all_equal,
             }
         )
-
-    def signals(self, feedback: Feedback) -> Signals:
-        log = self.log
-        table = np.array([feedback.meaning(name) for name in self.type_names], np.float32).reshape(-1, 2)
-        role = table[:, 0].astype(np.int8)[log.type]
-        amount = np.where(np.isnan(log.value) & (role != RATES), np.float32(1), log.value)
-        return Signals(log.indptr, log.item, role, amount * table[:, 1][log.type], log.time)
-
-    def preferences(self, feedback: Feedback | None = None) -> Preferences:
-        settled = self.settle(feedback or Feedback())
-        history, rating, time = settled.digest(self.signals(settled), len(self.items))
-        return Preferences(history.seen, rating, time)
 
     def _ratings(self) -> Floats:
         if "rating" not in self.type_names:

@@ -95,8 +95,8 @@ def _perform(
 
 def _judge(trial: Trial, protocol: Protocol, first: Listing) -> Judge:
     """Without categories, the first entrant's mined tastes and item vectors are the standard for all."""
-    aspects, vectors = first.mined or (category_rows(trial.split.train.items), None)
-    return Judge(trial.split, trial.users, aspects, protocol.k, vectors, protocol.min_rating)
+    categories, vectors = first.mined or (category_rows(trial.split.train.items), None)
+    return Judge(trial.split, trial.users, categories, protocol.k, vectors, protocol.min_rating)
 
 
 class _Tally:

@@ -10,12 +10,14 @@ import numpy as np
 from polytaste_models.arrays.rows import Doubles, Floats, Rows
 from polytaste_models.arrays.runner import Runner
 from polytaste_models.config import ModelConfig
-from polytaste_models.data.feedback import TOP
 from polytaste_models.evaluation.metric_kernels import Lists
 from polytaste_models.evaluation.protocol import Trial
+from polytaste_models.evaluation.ratings import rating_errors
 from polytaste_models.names import Aspects, Pool
 from polytaste_models.pipeline import Pipeline
-from polytaste_models.query import Query
+from polytaste_models.query import Profile, Query
+from polytaste_models.rerankers import RERANKERS
+from polytaste_models.training.fitting import with_pool
 from polytaste_models.training.run import train
 
 Progress = Callable[[float, str], None]
@@ -54,7 +56,7 @@ class Listing:
     errors: Doubles
     """Predicted less true test ratings on the data's own scale; empty if the model predicts none."""
     mined: tuple[Rows, Floats] | None
-    """The model's tastes and item vectors, where the catalogue has no categories to judge by."""
+    """The model's mined categories and item vectors, where the catalogue has no categories to judge by."""
     lists: dict[Setting, Lists] = field(default_factory=dict)
     seconds: dict[Setting, float] = field(default_factory=dict)
 
@@ -67,18 +69,19 @@ def make_lists(
     pools = list(dict.fromkeys([entrant.config.pool, *(s.pool for s in entrant.settings if s.pool)]))
     data, steps = trial.split.train, len(pools) + 1
     started = perf_counter()
-    config = entrant.config.model_copy(update={"precompute_mb": 0})
+    config = entrant.config.changed({"retrieval.precompute_mb": 0})
     trained = train(data, config, runner=runner, progress=lambda done, stage: report(done / steps, stage))
-    catalogue = trained.catalogue
+    catalogue, defaults, recipe = trained.catalogue, trained.model.defaults, trained.model.findings.recipe
+    categorised = any(item.categories for item in data.items)
     listing = Listing(
         perf_counter() - started,
-        {"algorithm": trained.algorithm, "lambda": trained.lam, "recipe": trained.findings.get("recipe")},
-        _rating_errors(trained, trial),
-        None if any(item.categories for item in data.items) else (catalogue.aspects, catalogue.vectors),
+        {"algorithm": defaults.algorithm, "lambda": defaults.lam, "recipe": recipe and recipe.model_dump()},
+        rating_errors(config, trial.split, trial.users),
+        None if categorised else (catalogue.categories.of_items.to_rows(), catalogue.vectors.to_array()),
     )
     for step, pool in enumerate(pools, 1):
         report(step / steps, f"lists of pool {pool}" if pool else "lists")
-        pipeline = trained.with_pool(data, pool) if pool and step > 1 else trained
+        pipeline = with_pool(trained, data, pool) if pool and step > 1 else trained
         settings = [setting for setting in entrant.settings if (setting.pool or pools[0]) == pool]
         lists, seconds = ask(pipeline, trial, settings, k)
         listing.lists |= lists
@@ -95,7 +98,8 @@ def ask(
     lists = {setting: np.full((len(trial.users), k), -1, np.int32) for setting in settings}
     seconds = dict.fromkeys(settings, 0.0)
     for start in range(0, len(trial.users), _BATCH):
-        profiles = pipeline.profiles(trial.users[start : start + _BATCH])
+        profiles = [Profile(user) for user in trial.users[start : start + _BATCH].tolist()]
+        pipeline.supply.prefetch(profiles, Query(n=0), RERANKERS["subprofile"])
         for setting, rows in lists.items():
             query = Query(n=k, algorithm=setting.algorithm, lam=setting.lam, aspects=setting.aspects)
             if start == 0:
@@ -107,17 +111,3 @@ def ask(
                 row[: len(items)] = items
             seconds[setting] += thread_time() - started
     return lists, seconds
-
-
-def _rating_errors(pipeline: Pipeline, trial: Trial) -> Doubles:
-    data, test = trial.split
-    rated = test.strength.with_values(test.rating).where(~np.isnan(test.rating))
-    errors: list[Floats] = [np.empty(0, np.float32)]
-    for user in trial.users[rated.lengths[trial.users] > 0]:
-        items, ratings = rated.row(user)
-        predicted = pipeline.predict(pipeline.profile(data.user_ids[user]), items)
-        if predicted is None:
-            break
-        errors.append(predicted - ratings)
-    low, high = data.rating_scale or (0, TOP)
-    return np.concatenate(errors, dtype=np.float64) * (high - min(low, 0)) / TOP

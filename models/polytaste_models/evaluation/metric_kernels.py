@@ -18,7 +18,7 @@ ALPHA = 0.5
 
 @kernel
 def cascade(
-    lists: Lists, stop: Doubles, aspects: Rows, weights: Rows, unmet: Doubles, gains: Doubles
+    lists: Lists, stop: Doubles, categories: Rows, weights: Rows, unmet: Doubles, gains: Doubles
 ) -> None:
     """gains[u, rank] = Σ_{c of the item} weight(u, c) · stop · Π_{earlier items of c} (1 − their stop).
 
@@ -30,15 +30,15 @@ def cascade(
         for rank in range(lists.shape[1]):
             chance, item = stop[user, rank], lists[user, rank]
             if chance > 0:
-                for entry in range(aspects.indptr[item], aspects.indptr[item + 1]):
-                    gains[user, rank] += chance * unmet[aspects.indices[entry]]
-                    unmet[aspects.indices[entry]] *= 1 - chance
+                for entry in range(categories.indptr[item], categories.indptr[item + 1]):
+                    gains[user, rank] += chance * unmet[categories.indices[entry]]
+                    unmet[categories.indices[entry]] *= 1 - chance
         for entry in range(weights.indptr[user], weights.indptr[user + 1]):
             unmet[weights.indices[entry]] = 0
 
 
 @kernel
-def greedy_ideal(relevant: Rows, aspects: Rows, unmet: Doubles, bound: Doubles, lists: Lists) -> None:
+def greedy_ideal(relevant: Rows, categories: Rows, unmet: Doubles, bound: Doubles, lists: Lists) -> None:
     """Fill `lists` with each user's greedy best list for α-DCG. Ties go to the lowest item position.
 
     `unmet` holds ones. `bound` starts infinite and holds each relevant entry's last known gain: gains only
@@ -50,8 +50,8 @@ def greedy_ideal(relevant: Rows, aspects: Rows, unmet: Doubles, bound: Doubles, 
             for candidate in range(relevant.indptr[user], relevant.indptr[user + 1]):
                 if bound[candidate] > best_gain:
                     item, gain = relevant.indices[candidate], 0.0
-                    for entry in range(aspects.indptr[item], aspects.indptr[item + 1]):
-                        gain += unmet[aspects.indices[entry]]
+                    for entry in range(categories.indptr[item], categories.indptr[item + 1]):
+                        gain += unmet[categories.indices[entry]]
                     bound[candidate] = gain
                     if gain > best_gain:
                         best, best_gain = candidate, gain
@@ -59,31 +59,33 @@ def greedy_ideal(relevant: Rows, aspects: Rows, unmet: Doubles, bound: Doubles, 
                 break
             item = relevant.indices[best]
             lists[user, rank], bound[best] = item, 0
-            for entry in range(aspects.indptr[item], aspects.indptr[item + 1]):
-                unmet[aspects.indices[entry]] *= 1 - ALPHA
+            for entry in range(categories.indptr[item], categories.indptr[item + 1]):
+                unmet[categories.indices[entry]] *= 1 - ALPHA
         for item in lists[user]:
             if item >= 0:
-                for entry in range(aspects.indptr[item], aspects.indptr[item + 1]):
-                    unmet[aspects.indices[entry]] = 1
+                for entry in range(categories.indptr[item], categories.indptr[item + 1]):
+                    unmet[categories.indices[entry]] = 1
 
 
 @kernel
-def count_categories(lists: Lists, aspects: Rows, profile: Rows, last_user: Lists, counts: Doubles) -> None:
+def count_categories(
+    lists: Lists, categories: Rows, profile: Rows, last_user: Lists, counts: Doubles
+) -> None:
     """counts[0, u] is the number of categories in a list, and counts[1, u] of those also in the profile."""
     for user in range(len(lists)):
         for item in lists[user]:
             if item >= 0:
-                for entry in range(aspects.indptr[item], aspects.indptr[item + 1]):
-                    counts[0, user] += last_user[aspects.indices[entry]] != user
-                    last_user[aspects.indices[entry]] = user
+                for entry in range(categories.indptr[item], categories.indptr[item + 1]):
+                    counts[0, user] += last_user[categories.indices[entry]] != user
+                    last_user[categories.indices[entry]] = user
         for entry in range(profile.indptr[user], profile.indptr[user + 1]):
             counts[1, user] += last_user[profile.indices[entry]] == user
 
 
 @kernel
-def jaccard_distances(lists: Lists, aspects: Rows, marked: Lists, distances: Doubles) -> None:
+def jaccard_distances(lists: Lists, categories: Rows, marked: Lists, distances: Doubles) -> None:
     """distances[u, a, b] = 1 − Jaccard for a < b, left at 0 between two items without categories."""
-    indptr, indices = aspects.indptr, aspects.indices
+    indptr, indices = categories.indptr, categories.indices
     for user in range(len(lists)):
         for first in range(lists.shape[1]):
             item = lists[user, first]

@@ -20,7 +20,8 @@ from numpy.typing import ArrayLike
 
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows
 from polytaste_models.arrays.runner import spans
-from polytaste_models.data.feedback import TOP, Preferences
+from polytaste_models.data.feedback import TOP
+from polytaste_models.data.meaning import Preferences
 from polytaste_models.errors import ModelError
 from polytaste_models.evaluation.metric_kernels import (
     ALPHA,
@@ -44,24 +45,24 @@ METRICS = PER_USER + OVERALL
 class Judge:
     """Scores lists for some users of a split. What a metric needs is prepared on its first use, once.
 
-    `aspects` is item x category. Distance is 1 − cosine where `vectors` are given, else 1 − Jaccard.
+    `categories` is item x category. Distance is 1 − cosine where `vectors` are given, else 1 − Jaccard.
     """
 
     def __init__(
         self,
         split: Split,
         users: ArrayLike,
-        aspects: Rows,
+        categories: Rows,
         k: int = 20,
         vectors: Floats | None = None,
         min_rating: float | None = None,
     ) -> None:
-        self.split, self.aspects, self.k, self.vectors = split, aspects, k, vectors
+        self.split, self.categories, self.k, self.vectors = split, categories, k, vectors
         self.users: Indices = np.asarray(users, np.int32)
         self.relevant = grades(split.test, min_rating).take(self.users)
         self._discount = 1 / np.log2(np.arange(k) + 2)
         # The last key is a sentinel, so that a search never lands outside.
-        keys = self.relevant.owners.astype(np.int64) * aspects.count + self.relevant.indices
+        keys = self.relevant.owners.astype(np.int64) * categories.count + self.relevant.indices
         self._keys = np.append(keys, np.iinfo(np.int64).max)
         self._gains = np.append(np.exp2(self.relevant.values.astype(float)) - 1, 0)
 
@@ -70,7 +71,7 @@ class Judge:
         wanted, lists = list(metrics), self._cut(lists)
         if unknown := [name for name in wanted if name not in PER_USER]:
             raise ModelError(f"unknown metric {unknown[0]!r}; choose from {', '.join(METRICS)}")
-        keys = np.arange(len(lists))[:, None] * self.aspects.count + lists
+        keys = np.arange(len(lists))[:, None] * self.categories.count + lists
         found = np.searchsorted(self._keys, keys)
         hits = (self._keys[found] == keys) & (lists >= 0)
         gains = self._gains[found] * hits
@@ -97,7 +98,7 @@ class Judge:
     def overall(self, lists: Lists) -> dict[str, float]:
         """The metrics that belong to all the lists together."""
         lists = self._cut(lists)
-        shown = np.sort(np.bincount(lists[lists >= 0], minlength=self.aspects.count))
+        shown = np.sort(np.bincount(lists[lists >= 0], minlength=self.categories.count))
         size, total = len(shown), int(shown.sum())
         if total == 0:
             return dict.fromkeys(OVERALL, 0.0)
@@ -113,7 +114,7 @@ class Judge:
 
     def _cut(self, lists: Lists) -> Lists:
         # The kernels do not check bounds.
-        if len(lists) != len(self.users) or lists.max(initial=-1) >= self.aspects.count:
+        if len(lists) != len(self.users) or lists.max(initial=-1) >= self.categories.count:
             raise ModelError("lists need one row per judged user, and positions within the catalogue")
         cut = np.full((len(lists), self.k), -1, np.int32)
         cut[:, : lists.shape[1]] = lists[:, : self.k]
@@ -121,15 +122,15 @@ class Judge:
 
     def _cascade(self, lists: Lists, stop: Doubles, weights: Rows) -> Doubles:
         gains = np.zeros(lists.shape)
-        cascade(lists, stop, self.aspects, weights, np.zeros(self.aspects.width), gains)
+        cascade(lists, stop, self.categories, weights, np.zeros(self.categories.width), gains)
         return gains
 
     def _alpha_dcg(self, lists: Lists, stop: Doubles) -> Doubles:
         return self._cascade(lists, stop, self._relevant_categories) @ self._discount
 
     def _coverage(self, lists: Lists) -> tuple[Doubles, Doubles]:
-        counts, last_user = np.zeros((2, len(lists))), np.full(self.aspects.width, -1, np.int32)
-        count_categories(lists, self.aspects, self._shares, last_user, counts)
+        counts, last_user = np.zeros((2, len(lists))), np.full(self.categories.width, -1, np.int32)
+        count_categories(lists, self.categories, self._shares, last_user, counts)
         return _ratio(counts[0], self._category_count), _ratio(counts[1], self._shares.lengths)
 
     def _spread(self, lists: Lists) -> tuple[Doubles, Doubles]:
@@ -146,7 +147,7 @@ class Judge:
     def _distances(self, lists: Lists) -> Doubles:
         distances = np.zeros((len(lists), self.k, self.k))
         if self.vectors is None:
-            jaccard_distances(lists, self.aspects, np.zeros(self.aspects.width, np.int32), distances)
+            jaccard_distances(lists, self.categories, np.zeros(self.categories.width, np.int32), distances)
         else:
             listed = self.vectors[lists]
             listed /= np.linalg.norm(listed, axis=2, keepdims=True).clip(min=1e-12)
@@ -159,17 +160,17 @@ class Judge:
 
     @cached_property
     def _shares(self) -> Rows:
-        return taste_shares(grades(self._training).take(self.users), self.aspects)
+        return taste_shares(grades(self._training).take(self.users), self.categories)
 
     @cached_property
     def _relevant_categories(self) -> Rows:
         """Weight 1 on each category of a user's relevant items."""
-        present = taste_shares(self.relevant.with_values(np.ones(len(self.relevant.values))), self.aspects)
+        present = taste_shares(self.relevant.with_values(np.ones(len(self.relevant.values))), self.categories)
         return present.with_values(np.ones(len(present.values)))
 
     @cached_property
     def _category_count(self) -> int:
-        return int(np.count_nonzero(self.aspects.column_counts()))
+        return int(np.count_nonzero(self.categories.column_counts()))
 
     @cached_property
     def _top_grade(self) -> float:
@@ -180,7 +181,7 @@ class Judge:
     def _surprise(self) -> Doubles:
         """An item that nobody has seen counts as seen by one user."""
         seen = self._training.strength
-        counts = np.bincount(seen.indices, minlength=self.aspects.count).clip(min=1)
+        counts = np.bincount(seen.indices, minlength=self.categories.count).clip(min=1)
         return np.log2(_ratio(max(int(np.count_nonzero(seen.lengths)), 1), counts))
 
     @cached_property
@@ -194,7 +195,7 @@ class Judge:
     def _ideal_alpha_dcg(self) -> Doubles:
         lists = np.full((len(self.users), self.k), -1, np.int32)
         bound = np.full(len(self.relevant.indices), np.inf)
-        greedy_ideal(self.relevant, self.aspects, np.ones(self.aspects.width), bound, lists)
+        greedy_ideal(self.relevant, self.categories, np.ones(self.categories.width), bound, lists)
         return self._alpha_dcg(lists, np.where(lists >= 0, ALPHA, 0))
 
 

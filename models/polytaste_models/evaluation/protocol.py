@@ -6,8 +6,8 @@ import numpy as np
 
 from polytaste_models.arrays.rows import Indices
 from polytaste_models.data.dataset import Dataset
-from polytaste_models.data.feedback import Preferences
 from polytaste_models.data.items import Item
+from polytaste_models.data.meaning import Preferences
 from polytaste_models.errors import ModelError
 from polytaste_models.evaluation import splits
 from polytaste_models.evaluation.relevance import category_rows, judged_users, most_diverse_users
@@ -45,10 +45,10 @@ class Protocol(NamedTuple):
         if len(users) == 0:
             raise ModelError("no user has both training events and a relevant test item in this split")
         if self.most_diverse:
-            aspects = category_rows(dataset.items)
-            if aspects.width == 0:
+            categories = category_rows(dataset.items)
+            if categories.width == 0:
                 raise ModelError("the most diverse users cannot be chosen, since no item has a category")
-            users = most_diverse_users(split.train, users, aspects, self.users or len(users))
+            users = most_diverse_users(split.train, users, categories, self.users or len(users))
         untested = (
             np.flatnonzero(split.test.strength.column_counts() == 0).tolist() if self.test_items else ()
         )

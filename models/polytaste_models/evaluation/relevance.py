@@ -9,8 +9,8 @@ import numpy as np
 
 from polytaste_models.arrays.rows import Indices, Rows
 from polytaste_models.data.dataset import Dataset
-from polytaste_models.data.feedback import Preferences
 from polytaste_models.data.items import Item
+from polytaste_models.data.meaning import Preferences
 from polytaste_models.evaluation.splits import Split
 
 
@@ -32,10 +32,10 @@ def category_rows(items: Iterable[Item]) -> Rows:
     )
 
 
-def taste_shares(history: Rows, aspects: Rows) -> Rows:
+def taste_shares(history: Rows, categories: Rows) -> Rows:
     """p(c|u) ∝ Σ_i r(u, i) w(c, i): equation 4 of Vargas and Castells (2013)."""
-    product = history._replace(width=aspects.count).to_scipy() @ aspects.to_scipy()
-    mass = Rows.of(product.indptr, product.indices, product.data, aspects.width)
+    product = history._replace(width=categories.count).to_scipy() @ categories.to_scipy()
+    mass = Rows.of(product.indptr, product.indices, product.data, categories.width)
     mass = mass.where(mass.values > 0)
     return mass.with_values(mass.values / mass.row_sums().repeat(mass.lengths))
 
@@ -51,8 +51,8 @@ def judged_users(
     return users.astype(np.int32)
 
 
-def most_diverse_users(train: Dataset, users: Indices, aspects: Rows, count: int = 500) -> Indices:
+def most_diverse_users(train: Dataset, users: Indices, categories: Rows, count: int = 500) -> Indices:
     """Those of `users` with the highest entropy of p(c|u) in training, in ascending order."""
-    shares = taste_shares(grades(train.preferences()).take(users), aspects)
+    shares = taste_shares(grades(train.preferences()).take(users), categories)
     entropy = shares.row_sums(-shares.values * np.log(shares.values.astype(float)))
     return np.sort(users[(-entropy).argsort(kind="stable")[:count]])

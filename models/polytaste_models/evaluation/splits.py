@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Doubles, Mask, Offsets
+from polytaste_models.arrays.rows import Doubles, Mask
 from polytaste_models.data.dataset import Dataset
-from polytaste_models.data.feedback import Preferences
+from polytaste_models.data.events import SHOWS
+from polytaste_models.data.feedback import Feedback
+from polytaste_models.data.histories import number_pairs
+from polytaste_models.data.meaning import Preferences
 from polytaste_models.errors import ModelError
 
 
@@ -22,18 +25,18 @@ class Split(NamedTuple):
 def random_split(dataset: Dataset, share: float = 0.2, seed: int = 0) -> Split:
     """Hold back this share of the pairs, each with all its events."""
     _check_share(share)
-    starts = _pair_starts(dataset)
-    held = np.random.default_rng(seed).permutation(len(starts) - 1) < round(share * (len(starts) - 1))
-    return _divide(dataset, held.repeat(np.diff(starts)))
+    pairs, edges = number_pairs(dataset.log, len(dataset.items))
+    held = np.random.default_rng(seed).permutation(edges.item(-1)) < round(share * edges.item(-1))
+    return _divide(dataset, held[pairs])
 
 
 def fold(dataset: Dataset, number: int, folds: int = 5, seed: int = 0) -> Split:
     """Fold `number`, counted from 0. Over all folds of one seed, every pair is tested exactly once."""
     if folds < 2 or not 0 <= number < folds:
         raise ModelError(f"there is no fold {number} of {folds}: cross-validation needs at least 2 folds")
-    starts = _pair_starts(dataset)
-    held = np.random.default_rng(seed).permutation(len(starts) - 1) % folds == number
-    return _divide(dataset, held.repeat(np.diff(starts)))
+    pairs, edges = number_pairs(dataset.log, len(dataset.items))
+    held = np.random.default_rng(seed).permutation(edges.item(-1)) % folds == number
+    return _divide(dataset, held[pairs])
 
 
 def k_folds(dataset: Dataset, folds: int = 5, seed: int = 0) -> list[Split]:
@@ -63,12 +66,10 @@ def temporal_split(dataset: Dataset, share: float = 0.2) -> Split:
     position = min(int(len(times) * (1 - share)), len(times) - 1)
     cut = np.partition(times, position)[position]
     later = times >= cut if cut > times.min() else times > cut
-    earlier_contact = ~later
-    if "impression" in dataset.type_names:
-        earlier_contact &= dataset.log.type != list(dataset.type_names).index("impression")
-    starts = _pair_starts(dataset)
-    seen = np.logical_or.reduceat(earlier_contact, starts[:-1]).repeat(np.diff(starts))
-    return Split(dataset.subset(~later), dataset.subset(later & ~seen).preferences())
+    pairs, edges = number_pairs(dataset.log, len(dataset.items))
+    seen = np.zeros(edges[-1], np.bool_)
+    seen[pairs[~later & (dataset.meaning(Feedback()).roles(dataset.log.type) != SHOWS)]] = True
+    return Split(dataset.subset(~later), dataset.subset(later & ~seen[pairs]).preferences())
 
 
 def latest_split(dataset: Dataset, share: float = 0.2, seed: int = 0) -> Split:
@@ -77,10 +78,9 @@ def latest_split(dataset: Dataset, share: float = 0.2, seed: int = 0) -> Split:
     The count is rounded at random, so that users with two or three pairs are tested in proportion.
     """
     _check_share(share)
-    starts = _pair_starts(dataset)
-    random = np.random.default_rng(seed)
-    met = np.minimum.reduceat(_times(dataset), starts[:-1])
-    edges = np.searchsorted(starts, dataset.log.indptr)
+    pairs, edges = number_pairs(dataset.log, len(dataset.items))
+    random, met = np.random.default_rng(seed), np.full(edges[-1], np.inf)
+    np.minimum.at(met, pairs, _times(dataset))
     counts = np.diff(edges)
     kept = (counts - np.floor(share * counts + random.random(len(counts)))).clip(min=1)
     # One sort of (user, rank in time) keys is several times faster than a lexsort.
@@ -90,7 +90,7 @@ def latest_split(dataset: Dataset, share: float = 0.2, seed: int = 0) -> Split:
     order = (np.arange(len(counts)).repeat(counts) * len(met) + age).argsort()
     held = np.empty(len(met), np.bool_)
     held[order] = np.arange(len(met)) >= (edges[:-1] + kept).repeat(counts)
-    return _divide(dataset, held.repeat(np.diff(starts)))
+    return _divide(dataset, held[pairs])
 
 
 def _check_share(share: float) -> None:
@@ -100,15 +100,6 @@ def _check_share(share: float) -> None:
 
 def _times(dataset: Dataset) -> Doubles:
     return np.where(np.isnan(dataset.log.time), -np.inf, dataset.log.time)
-
-
-def _pair_starts(dataset: Dataset) -> Offsets:
-    """Where the events of each pair start in the log, and where the last pair ends."""
-    log = dataset.log
-    first = np.zeros(len(log.item) + 1, np.bool_)
-    first[1:-1] = log.item[1:] != log.item[:-1]
-    first[log.indptr] = True
-    return np.flatnonzero(first)
 
 
 def _divide(dataset: Dataset, held: Mask) -> Split:

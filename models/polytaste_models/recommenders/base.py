@@ -13,7 +13,7 @@ from pydantic import Field
 
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.arrays.runner import Runner, spans
-from polytaste_models.catalogue.text import Features
+from polytaste_models.catalogue.text import Descriptions
 from polytaste_models.errors import ModelError
 from polytaste_models.names import Pool
 from polytaste_models.options import Options
@@ -25,7 +25,7 @@ Predictor = Callable[[Rows, Indices], Floats]
 class Context(NamedTuple):
     """What a fit may need beside the likes."""
 
-    features: Features | None = None
+    descriptions: Descriptions | None = None
     seed: int = 0
     runner: Runner = Runner()
     memory: int | None = None
@@ -71,7 +71,7 @@ class Scorer(ABC):
 class Method(Options, ABC):
     """A recommender's hyperparameters."""
 
-    uses_features: ClassVar[bool] = False
+    uses_descriptions: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, likes: Rows, context: Context) -> Scorer:

@@ -1,13 +1,12 @@
 """A weighted sum of other recommenders' scores, each scaled to length 1. This is what `auto` trains."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Floats, Rows
-from polytaste_models.options import Options
+from polytaste_models.findings import Member, Recipe
 from polytaste_models.recommenders import METHODS
 from polytaste_models.recommenders.base import Context, Method, Scorer
 
@@ -16,14 +15,15 @@ from polytaste_models.recommenders.base import Context, Method, Scorer
 class BlendScorer(Scorer):
     scorers: list[Scorer]
     weights: list[float]
-    boost: Floats | None = None
+    factors: Floats | None = None
+    """On each item's score."""
 
     def score(self, rows: Rows) -> Floats:
         total = np.zeros((rows.count, rows.width), np.float32)
         for scorer, weight in zip(self.scorers, self.weights, strict=True):
             add_unit_rows(total, weight, scorer.score(rows))
-        if self.boost is not None:
-            total *= self.boost
+        if self.factors is not None:
+            total *= self.factors
         return total
 
     def score_at(self, rows: Rows, wanted: Rows) -> Floats:
@@ -42,32 +42,23 @@ def add_unit_rows(total: Floats, weight: float, scores: Floats) -> None:
             total[row, column] += scale * scores[row, column]
 
 
-def boost(momentum: Floats | None, trend: float) -> Floats | None:
+def momentum_factors(momentum: Floats | None, trend: float) -> Floats | None:
     return momentum**trend if trend and momentum is not None else None
 
 
-class Member(Options):
-    recommender: str
-    params: dict[str, Any] = {}
-    weight: float = 1.0
-
-    @property
-    def method(self) -> Method:
-        return METHODS[self.recommender].model_validate(self.params)
+def method_of(member: Member) -> Method:
+    return METHODS[member.recommender].model_validate(member.params)
 
 
 class Blend(Method):
-    members: list[Member]
-    """The first is the lead, which also recommends for sub-profiles."""
-    trend: float = 0.0
-    """Scores are multiplied by each item's momentum to this power."""
+    recipe: Recipe
+
+    def fit(self, likes: Rows, context: Context) -> BlendScorer:
+        members = self.recipe.members
+        scorers = [method_of(member).fit(likes, context) for member in members]
+        factors = momentum_factors(context.momentum, self.recipe.trend)
+        return BlendScorer(scorers, [member.weight for member in members], factors)
 
     @property
     def lead(self) -> Method:
-        return self.members[0].method
-
-    def fit(self, likes: Rows, context: Context) -> BlendScorer:
-        scorers = [member.method.fit(likes, context) for member in self.members]
-        return BlendScorer(
-            scorers, [member.weight for member in self.members], boost(context.momentum, self.trend)
-        )
+        return method_of(self.recipe.members[0])

@@ -1,4 +1,4 @@
-"""Content-based scores: the cosine between an item's features and the rating-weighted mean of a history's."""
+"""Content-based scores: the cosine of an item's description and the weighted mean of a history's."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Floats, Rows, sparse_product
-from polytaste_models.catalogue.text import Features
+from polytaste_models.catalogue.text import Descriptions
 from polytaste_models.errors import ModelError
 from polytaste_models.recommenders.base import Context, Method, Scorer
 
@@ -15,7 +15,7 @@ from polytaste_models.recommenders.base import Context, Method, Scorer
 class ContentScorer(Scorer):
     knows_cold_items = True
 
-    features: Features
+    descriptions: Descriptions
     centred: bool
 
     def score(self, rows: Rows) -> Floats:
@@ -23,13 +23,14 @@ class ContentScorer(Scorer):
             deviations = rows.centred().values
             varied = rows.row_sums(np.abs(deviations)) > 1e-4
             rows = rows.with_values(np.where(varied[rows.owners], deviations, rows.values))
-        words, vectors = self.features.words, self.features.vectors
+        words, vectors = self.descriptions.words, self.descriptions.vectors
         terms = sparse_product(rows, words)
         norms, point = _squared_lengths(terms), vectors
         if vectors.shape[1]:
-            point = rows.to_scipy() @ vectors
+            weights = self.descriptions.vector_weights[rows.indices]
+            point = rows.with_values(rows.values * weights).to_scipy() @ vectors
             norms += np.einsum("ij,ij->i", point, point)
-        scores = self.features.similarity(terms, point)
+        scores = self.descriptions.similarity(terms, point)
         scores /= np.sqrt(norms)[:, None]
         return scores
 
@@ -46,15 +47,15 @@ def _squared_lengths(rows: Rows) -> Floats:
 
 
 class Content(Method):
-    uses_features = True
+    uses_descriptions = True
 
     centred: bool = False
     """Weigh items by their distance from the history's mean rating, where its ratings differ."""
 
     def fit(self, likes: Rows, context: Context) -> ContentScorer:
-        features = context.features
-        if features is None or not (len(features.words.indices) or features.vectors.size):
+        described = context.descriptions
+        if described is None or not (len(described.words.indices) or described.vectors.size):
             raise ModelError(
                 "content needs items with categories, titles, text or vectors; import them first"
             )
-        return ContentScorer(features, self.centred)
+        return ContentScorer(described, self.centred)

@@ -1,61 +1,70 @@
-"""Re-rankers, one per module. `inputs` gives their contract."""
+"""The fourth stage: from chances and tastes to an order. One method a module; see `inputs`."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from polytaste_models.arrays.columns import VectorColumn
 from polytaste_models.arrays.rows import Indices
 from polytaste_models.errors import ModelError
 from polytaste_models.names import ALGORITHMS
+from polytaste_models.ranking.ranker import Ranker
 from polytaste_models.rerankers.calibrated import calibrated
 from polytaste_models.rerankers.coverage import coverage
-from polytaste_models.rerankers.distances import ByDistance, in_space
 from polytaste_models.rerankers.dpp import dpp
 from polytaste_models.rerankers.dum import dum
 from polytaste_models.rerankers.flagship import flagship
-from polytaste_models.rerankers.inputs import Candidates, Space
+from polytaste_models.rerankers.inputs import NO_CHANCES, NO_VECTORS, Ranked
 from polytaste_models.rerankers.max_sum import max_sum
 from polytaste_models.rerankers.mmr import mmr
 from polytaste_models.rerankers.swap import swap
 from polytaste_models.rerankers.xquad import explicit, subprofile
+from polytaste_models.retrieval.candidates import Candidates
 
 
 class Reranker(NamedTuple):
-    pick: Callable[[Candidates, Space, int, float], Indices]
+    """A method and what it reads. Nothing else is computed for it."""
+
+    pick: Callable[[Ranked, int, float], Indices]
+    uses_categories: bool = True
+    uses_distances: bool = False
     uses_lists: bool = False
-    """Whether it reads the sub-profiles' lists, which are otherwise not computed."""
-    by_distance: ByDistance | None = None
+    """The sub-profiles' own candidates."""
+    uses_chances: bool = False
 
-    def __call__(self, candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
-        n = min(n, candidates.base)
-        return (self.pick if n > 0 else _in_order)(candidates, space, n, lam)
+    def rank(self, candidates: Candidates, ranker: Ranker, vectors: VectorColumn | None) -> Ranked:
+        """Run as much of the rank stage as this method reads. Distance is by `vectors`, if there are any."""
+        chances = ranker.chances(candidates) if self.uses_chances and candidates.base else NO_CHANCES
+        if vectors is None or not self.uses_distances:
+            return Ranked(candidates, chances, NO_VECTORS, candidates.items)
+        own = vectors.take(candidates.items[: candidates.base])
+        return Ranked(candidates, chances, own, np.arange(candidates.base, dtype=np.int32))
+
+    def __call__(self, ranked: Ranked, n: int, lam: float) -> Indices:
+        n = min(n, ranked.candidates.base)
+        return (self.pick if n > 0 else _in_order)(ranked, n, lam)
 
 
-def _in_order(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+def _in_order(ranked: Ranked, n: int, lam: float) -> Indices:
     picks = np.empty((2, n), np.int32)
     picks[0], picks[1] = np.arange(n), -1
     return picks
 
 
-def _by_distance(pick: ByDistance) -> Reranker:
-    return Reranker(partial(in_space, pick), by_distance=pick)
-
-
-BASE_ORDER = Reranker(_in_order)
+BASE_ORDER = Reranker(_in_order, uses_categories=False)
 RERANKERS = {
     "none": BASE_ORDER,
     "xquad": Reranker(explicit),
-    "subprofile": Reranker(subprofile, uses_lists=True),
-    "mmr": _by_distance(mmr),
-    "max-sum": _by_distance(max_sum),
-    "swap": _by_distance(swap),
+    "subprofile": Reranker(subprofile, uses_categories=False, uses_lists=True),
+    "mmr": Reranker(mmr, uses_distances=True),
+    "max-sum": Reranker(max_sum, uses_distances=True),
+    "swap": Reranker(swap, uses_distances=True),
     "dum": Reranker(dum),
-    "dpp": _by_distance(dpp),
+    "dpp": Reranker(dpp, uses_distances=True),
     "calibrated": Reranker(calibrated),
     "coverage": Reranker(coverage),
-    "polytaste": Reranker(flagship, uses_lists=True),
+    "polytaste": Reranker(flagship, uses_lists=True, uses_chances=True),
 }
 
 

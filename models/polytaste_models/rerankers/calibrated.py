@@ -8,17 +8,20 @@ import numpy as np
 
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Indices
+from polytaste_models.ranking.relevance import base_relevance, taste_weights
 from polytaste_models.rerankers.cascade import categories_of
-from polytaste_models.rerankers.inputs import Candidates, Space, new_picks, relevance, taste_weights
+from polytaste_models.rerankers.inputs import Ranked, new_picks
 
 ALPHA = 0.01
+"""The paper's smoothing, which keeps the divergence finite while a taste has no item."""
 
 
 @kernel
-def calibrated(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
-    values, picks = relevance(candidates.scores[: candidates.base]), new_picks(n)
-    indptr, tastes, shares = categories_of(candidates.items[: candidates.base], space.aspects)
-    wanted, listed = taste_weights(candidates, space.aspects.width), np.zeros(space.aspects.width, np.float64)
+def calibrated(ranked: Ranked, n: int, lam: float) -> Indices:
+    candidates = ranked.candidates
+    values, picks = base_relevance(candidates), new_picks(n)
+    indptr, tastes, shares = categories_of(candidates, candidates.base)
+    wanted, listed = taste_weights(candidates), np.zeros(candidates.categories.width, np.float64)
     for i in range(len(values)):
         total = 0.0
         for entry in range(indptr[i], indptr[i + 1]):

@@ -3,8 +3,12 @@
 import numpy as np
 
 from polytaste_models.arrays.jit import inner, kernel, leaf
-from polytaste_models.arrays.rows import Doubles, Indices, Offsets, Rows
+from polytaste_models.arrays.rows import Doubles, Indices, Offsets
 from polytaste_models.rerankers.inputs import new_picks
+from polytaste_models.retrieval.candidates import Candidates
+
+ALPHA = 0.5
+"""The share of a taste that an item uses up when it is taken: α-nDCG's α."""
 
 
 @leaf
@@ -42,15 +46,10 @@ def cascade(
 
 
 @inner
-def categories_of(items: Indices, aspects: Rows) -> tuple[Offsets, Indices, Doubles]:
-    """Those rows of an item x category matrix, laid end to end."""
-    indptr, indices, values = aspects.indptr, aspects.indices, aspects.values
-    starts = np.zeros(len(items) + 1, np.int64)
-    for i in range(len(items)):
-        starts[i + 1] = starts[i] + indptr[items[i] + 1] - indptr[items[i]]
-    tastes, weights = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float64)
-    for i in range(len(items)):
-        shift = indptr[items[i]] - starts[i]
-        for entry in range(starts[i], starts[i + 1]):
-            tastes[entry], weights[entry] = indices[entry + shift], values[entry + shift]
-    return starts, tastes, weights
+def categories_of(candidates: Candidates, count: int) -> tuple[Offsets, Indices, Doubles]:
+    """The rows of the first `count` candidates' categories, with a copy of their weights to work on."""
+    rows = candidates.categories
+    weights = np.empty(rows.indptr[count], np.float64)
+    for entry in range(len(weights)):
+        weights[entry] = rows.values[entry]
+    return rows.indptr, rows.indices[: len(weights)], weights

@@ -8,19 +8,24 @@ import numpy as np
 
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Indices
-from polytaste_models.rerankers.cascade import cascade, categories_of
-from polytaste_models.rerankers.inputs import Candidates, Space, relative
+from polytaste_models.ranking.relevance import relative
+from polytaste_models.rerankers.cascade import ALPHA, cascade, categories_of
+from polytaste_models.rerankers.inputs import Ranked
+
+_BEST_CHANCE = 0.7
+"""High, so that a pick uses up a real part of its categories and the list varies."""
 
 
 @kernel
-def coverage(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+def coverage(ranked: Ranked, n: int, lam: float) -> Indices:
+    candidates = ranked.candidates
     own = relative(candidates.scores[: candidates.base])
-    indptr, tastes, offers = categories_of(candidates.items[: candidates.base], space.aspects)
-    uses, remaining = np.empty(len(tastes), np.float64), np.empty(space.aspects.width, np.float64)
+    indptr, tastes, offers = categories_of(candidates, candidates.base)
+    uses, remaining = np.empty(len(tastes), np.float64), np.empty(candidates.categories.width, np.float64)
     for i in range(len(own)):
-        chance = 0.7 * own[i] * np.sqrt(own[i])
+        chance = _BEST_CHANCE * own[i] * np.sqrt(own[i])
         own[i] = (1 - lam) * chance
         for entry in range(indptr[i], indptr[i + 1]):
             offers[entry] *= chance
-            uses[entry], remaining[tastes[entry]] = offers[entry] / 2, lam
+            uses[entry], remaining[tastes[entry]] = ALPHA * offers[entry], lam
     return cascade(own, indptr, tastes, offers, uses, remaining, n)

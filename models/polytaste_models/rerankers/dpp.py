@@ -8,19 +8,19 @@ items with the same categories stay recommendable.
 import numpy as np
 
 from polytaste_models.arrays.jit import kernel
-from polytaste_models.arrays.rows import Floats, Indices, Offsets
+from polytaste_models.arrays.rows import Indices
+from polytaste_models.ranking.relevance import base_relevance
 from polytaste_models.rerankers.distances import points_of, similarity
-from polytaste_models.rerankers.inputs import new_picks, relevance
+from polytaste_models.rerankers.inputs import Ranked, new_picks
 
 EPSILON = 0.1
+"""What is left of the volume of an item that is just like a pick."""
 
 
 @kernel
-def dpp(
-    scores: Floats, items: Indices, indptr: Offsets, indices: Indices, vectors: Floats, n: int, lam: float
-) -> Indices:
+def dpp(ranked: Ranked, n: int, lam: float) -> Indices:
     """A gain only falls, so a candidate's Cholesky row is extended only while it could still win."""
-    points, own, picks = points_of(items, indptr, indices, vectors), relevance(scores), new_picks(n)
+    points, own, picks = points_of(ranked), base_relevance(ranked.candidates), new_picks(n)
     size, scale = len(own), -lam / np.log(EPSILON)
     gains, residual = np.empty(size, np.float64), np.empty(size, np.float64)
     compared, cholesky, pivots = (

@@ -9,13 +9,14 @@ import numpy as np
 
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Indices
-from polytaste_models.rerankers.inputs import Candidates, Space, new_picks
+from polytaste_models.rerankers.inputs import Ranked, new_picks
 
 
 @kernel
-def dum(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
-    aspects, tastes = space.aspects, candidates.tastes
-    quotas = np.zeros(aspects.width, np.int64)
+def dum(ranked: Ranked, n: int, lam: float) -> Indices:
+    candidates = ranked.candidates
+    categories, tastes = candidates.categories, candidates.tastes
+    quotas = np.zeros(categories.width, np.int64)
     for _ in range(int(lam * n + 0.5) if len(tastes) else 0):
         best, top = 0, -1.0
         for slot in range(len(tastes)):
@@ -25,10 +26,10 @@ def dum(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
         quotas[tastes[best]] += 1
     served, spare = np.empty(candidates.base, np.int32), n
     for i in range(candidates.base):
-        served[i], item = -1, candidates.items[i]
-        for entry in range(aspects.indptr[item], aspects.indptr[item + 1]):
-            if quotas[aspects.indices[entry]] > 0:
-                served[i] = aspects.indices[entry]
+        served[i] = -1
+        for entry in range(categories.indptr[i], categories.indptr[i + 1]):
+            if quotas[categories.indices[entry]] > 0:
+                served[i] = categories.indices[entry]
                 quotas[served[i]] -= 1
         spare -= served[i] >= 0
     picks, step = new_picks(n), 0

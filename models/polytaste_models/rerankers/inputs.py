@@ -1,7 +1,8 @@
-"""What a re-ranker is given, and the one place where scores become relevance.
+"""What a re-ranker is given, and what it answers.
 
-A re-ranker is `f(candidates, space, n, λ) -> picks`. λ weighs diversity. `picks[0]` are positions among
-the candidates, and `picks[1]` the taste that each was picked for, or -1. Ties go to the earlier position.
+Every re-ranker is a kernel `f(ranked, n, λ) -> picks`, with 0 < n ≤ `candidates.base`. λ weighs diversity.
+`picks[0]` are positions among the candidates, and `picks[1]` the taste that each was picked for, or -1.
+Ties go to the earlier position.
 """
 
 from typing import NamedTuple
@@ -9,48 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from polytaste_models.arrays.jit import inner
-from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows
+from polytaste_models.arrays.rows import Doubles, Floats, Indices
+from polytaste_models.retrieval.candidates import Candidates
+
+NO_CHANCES = np.empty((0, 0), np.float64)
+NO_VECTORS = np.empty((0, 0), np.float32)
 
 
-class Candidates(NamedTuple):
-    items: Indices
-    scores: Floats
-    """At least 0. The first `base` candidates are R, best first; the rest come from sub-profiles alone."""
-    base: int
-    likes: int
-    tastes: Indices
-    weights: Floats
-    """p(c|u) for each of `tastes`."""
-    evidence: Rows
-    """Candidate x position in `tastes`: the score that the sub-profile gave, where it listed the item."""
+class Ranked(NamedTuple):
+    """What a re-ranker has not declared that it uses may be empty."""
 
-
-class Space(NamedTuple):
-    """The catalogue, indexed by `Candidates.items`."""
-
-    aspects: Rows
+    candidates: Candidates
+    chances: Doubles
+    """As `Ranker.chances` gives them."""
     vectors: Floats
-    by_vector: bool
-    calibration: Doubles
-
-
-@inner
-def relative(scores: Floats) -> Doubles:
-    """Scores over the best one; where none is positive, ranks."""
-    values = np.empty(len(scores), np.float64)
-    for i in range(len(scores)):
-        values[i] = scores[i] / np.float64(scores[0]) if scores[0] > 0 else 1 - i / len(scores)
-    return values
-
-
-@inner
-def relevance(scores: Floats) -> Doubles:
-    """R's scores stretched over 0 to 1, as distances are, so that λ = 0.5 is a balance on any scale."""
-    values = relative(scores)
-    low = values[-1] if values[-1] < 1 else 0.0
-    for i in range(len(values)):
-        values[i] = (values[i] - low) / (1 - low)
-    return values
+    """Distance is between these, unless they have no columns: then it is between categories."""
+    vector_rows: Indices
+    """Where each of R is in `vectors`."""
 
 
 @inner
@@ -59,12 +35,3 @@ def new_picks(n: int) -> Indices:
     for step in range(n):
         picks[0, step], picks[1, step] = step, -1
     return picks
-
-
-@inner
-def taste_weights(candidates: Candidates, width: int) -> Doubles:
-    """p(c|u) for every category."""
-    weights = np.zeros(width, np.float64)
-    for slot in range(len(candidates.tastes)):
-        weights[candidates.tastes[slot]] = candidates.weights[slot]
-    return weights

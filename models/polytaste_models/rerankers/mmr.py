@@ -3,17 +3,16 @@
 import numpy as np
 
 from polytaste_models.arrays.jit import kernel
-from polytaste_models.arrays.rows import Floats, Indices, Offsets
+from polytaste_models.arrays.rows import Indices
+from polytaste_models.ranking.relevance import base_relevance
 from polytaste_models.rerankers.distances import distance, points_of
-from polytaste_models.rerankers.inputs import new_picks, relevance
+from polytaste_models.rerankers.inputs import Ranked, new_picks
 
 
 @kernel
-def mmr(
-    scores: Floats, items: Indices, indptr: Offsets, indices: Indices, vectors: Floats, n: int, lam: float
-) -> Indices:
+def mmr(ranked: Ranked, n: int, lam: float) -> Indices:
     """A gain only falls, so a candidate is compared with later picks only while it could still win."""
-    points, own, picks = points_of(items, indptr, indices, vectors), relevance(scores), new_picks(n)
+    points, own, picks = points_of(ranked), base_relevance(ranked.candidates), new_picks(n)
     gains, compared = np.empty(len(own), np.float64), np.empty(len(own), np.int32)
     for i in range(len(own)):
         own[i] *= 1 - lam

@@ -7,16 +7,21 @@ from numpy.typing import ArrayLike
 
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Offsets, Rows
+from polytaste_models.arrays.spans import Spans
 from polytaste_models.catalogue.taxonomy import Taxonomy
 from polytaste_models.errors import ModelError
+from polytaste_models.ranking.ranker import USUAL_RANKER
 from polytaste_models.rerankers import choose
-from polytaste_models.rerankers.distances import NO_VECTORS
-from polytaste_models.rerankers.flagship import USUAL_CALIBRATION
-from polytaste_models.rerankers.inputs import Candidates, Space
+from polytaste_models.rerankers.inputs import NO_CHANCES, NO_VECTORS, Ranked
+from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.subprofiles import tastes_of
 
-_NO_INDPTR = np.zeros(1, np.int64)
+_NO_ROWS = Rows.empty(0, 0)
+_NO_TASTES = _NO_ROWS.indices, _NO_ROWS.values, _NO_ROWS, _NO_ROWS
 _USUAL_LIKES = 20
+"""The history is unknown, so the ranker is told of an ordinary one."""
+_LEAST_LIKE = 1e-6
+"""A candidate that scores 0 still brings its categories into the mix."""
 
 
 def diversify(
@@ -36,7 +41,7 @@ def diversify(
     category. If any score is negative the scale is unknown, and ranks are used.
     """
     reranker, given = choose(algorithm, n, lam), np.ascontiguousarray(scores, np.float64)
-    size, n = len(given), min(n, len(given))
+    size = len(given)
     order, relevance = np.empty(size, np.int32), np.empty(size, np.float32)
     if not _rank(given, given.argsort(), order, relevance):
         raise ModelError("scores must be finite numbers")
@@ -45,15 +50,11 @@ def diversify(
         raise ModelError("vectors must be one row of equal length per candidate")
     if categories is not None and len(categories) != size:
         raise ModelError("categories must be one map per candidate")
-    if reranker.by_distance and vectors is not None and n:
-        picks = reranker.by_distance(relevance, order, _NO_INDPTR, order, points, n, float(lam))
-    else:
-        aspects, interest, evidence = _by_category(categories or [{}] * size, tastes, order, relevance)
-        candidates = Candidates(
-            order, relevance, size, _USUAL_LIKES, interest.indices, interest.values, evidence
-        )
-        picks = reranker(candidates, Space(aspects, points, False, USUAL_CALIBRATION), n, float(lam))
-    positions: Indices = order.take(picks[0])
+    by_vector = reranker.uses_distances and vectors is not None
+    tasted = _NO_TASTES if by_vector else _by_category(categories or [{}] * size, tastes, order, relevance)
+    candidates = Candidates(order, relevance, size, _USUAL_LIKES, *tasted)
+    chances = USUAL_RANKER.chances(candidates) if reranker.uses_chances and size else NO_CHANCES
+    positions: Indices = order.take(reranker(Ranked(candidates, chances, points, order), n, float(lam))[0])
     return positions
 
 
@@ -62,23 +63,21 @@ def _by_category(
     tastes: Mapping[str, float] | None,
     order: Indices,
     relevance: Floats,
-) -> tuple[Rows, Rows, Rows]:
+) -> tuple[Indices, Floats, Rows, Rows]:
+    """The tastes, their weights, the evidence and the categories of `Candidates`."""
     index: dict[str, int] = {}
-    aspects = Rows.from_maps(map(Taxonomy().aspects, categories), index)
+    given = Rows.from_maps(map(Taxonomy().weigh, categories), index)
     if tastes:
-        wanted = {name: weight for name, weight in Taxonomy().aspects(tastes).items() if name in index}
-        interest = tastes_of(Rows.of([0, 1], [0], [1], 1), Rows.from_maps([wanted], index), len(index))
+        wanted = {name: weight for name, weight in Taxonomy().weigh(tastes).items() if name in index}
+        likes, liked = Rows.of([0, 1], [0], [1], 1), Rows.from_maps([wanted], index)
     else:
-        interest = tastes_of(
-            Rows.of([0, len(order)], order, relevance + 1e-6, len(order)), aspects, len(index)
-        )
+        likes, liked = Rows.of([0, len(order)], order, relevance + _LEAST_LIKE, len(order)), given
+    interest = tastes_of(likes, Spans.of(liked), len(index))
     slots = np.full(len(index), -1, np.int32)
     slots[interest.indices] = np.arange(len(interest.indices))
-    ranked = aspects.take(order)
-    evidence = Rows(
-        ranked.indptr, slots[ranked.indices], ranked.values * relevance[ranked.owners], len(interest.indices)
-    )
-    return aspects, interest, evidence.where(evidence.indices >= 0)
+    own = given.take(order)
+    evidence = Rows(own.indptr, slots[own.indices], own.values * relevance[own.owners], len(interest.indices))
+    return interest.indices, interest.values, evidence.where(evidence.indices >= 0), own
 
 
 @kernel

@@ -10,8 +10,9 @@ import numpy as np
 
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Doubles, Indices, Offsets
+from polytaste_models.ranking.relevance import relative, taste_weights
 from polytaste_models.rerankers.cascade import cascade, categories_of
-from polytaste_models.rerankers.inputs import Candidates, Space, relative, taste_weights
+from polytaste_models.rerankers.inputs import Ranked
 
 
 @kernel
@@ -41,23 +42,25 @@ def _xquad(
 
 
 @kernel
-def explicit(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+def explicit(ranked: Ranked, n: int, lam: float) -> Indices:
+    candidates = ranked.candidates
     scores = relative(candidates.scores[: candidates.base])
-    indptr, tastes, values = categories_of(candidates.items[: candidates.base], space.aspects)
+    indptr, tastes, values = categories_of(candidates, candidates.base)
     for i in range(len(scores)):
         for entry in range(indptr[i], indptr[i + 1]):
             values[entry] *= scores[i]
-    weights = taste_weights(candidates, space.aspects.width)
+    weights = taste_weights(candidates)
     return _xquad(scores, candidates.base, indptr, tastes, values, weights, n, lam)
 
 
 @kernel
-def subprofile(candidates: Candidates, space: Space, n: int, lam: float) -> Indices:
+def subprofile(ranked: Ranked, n: int, lam: float) -> Indices:
+    candidates = ranked.candidates
     evidence = candidates.evidence
     tastes, values = np.empty(len(evidence.indices), np.int32), np.empty(len(evidence.indices), np.float64)
     for entry in range(len(tastes)):
         tastes[entry], values[entry] = candidates.tastes[evidence.indices[entry]], evidence.values[entry]
-    weights = taste_weights(candidates, space.aspects.width)
+    weights = taste_weights(candidates)
     return _xquad(
         relative(candidates.scores), candidates.base, evidence.indptr, tastes, values, weights, n, lam
     )

@@ -1,4 +1,4 @@
-"""Each user's candidates: the base top list R and every sub-profile's list R_c, ready to re-rank.
+"""Each user's candidates: the base top list R and every sub-profile's list R_c.
 
 The same code makes them in blocks at training and one at a time for a live history.
 """
@@ -10,24 +10,43 @@ import numpy as np
 
 from polytaste_models.arrays.jit import inner, kernel
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
-from polytaste_models.rerankers.inputs import Candidates
+from polytaste_models.arrays.spans import Spans, take_rows
 
 
-class Slates(NamedTuple):
+class Candidates(NamedTuple):
+    """One user's candidates."""
+
+    items: Indices
+    scores: Floats
+    """At least 0. The first `base` candidates are R, best first; the rest come from sub-profiles alone."""
+    base: int
+    likes: int
+    """How many likes the user has, or 0 where the candidates are only what is popular."""
+    tastes: Indices
+    weights: Floats
+    """p(c|u) for each of `tastes`."""
+    evidence: Rows
+    """Candidate x position in `tastes`: the score that the sub-profile gave, where it listed the item."""
+    categories: Rows
+    """Candidate x category: w(c, i)."""
+
+
+class CandidateLists(NamedTuple):
+    """The candidates of several users, packed for keeping."""
+
     items: Rows
     """Per user, candidates with their base scores: R, best first, then those that only an R_c holds."""
     base: Indices
     """The length of each R."""
     likes: Indices
-    """How many likes each user has, or 0 where the list is only what is popular."""
     tastes: Rows
     lists: Rows
     """R_c for each entry of `tastes`, as positions among the user's candidates."""
 
     @staticmethod
-    def stack(parts: Sequence["Slates"]) -> "Slates":
+    def stack(parts: Sequence["CandidateLists"]) -> "CandidateLists":
         items, base, likes, tastes, lists = zip(*parts, strict=True)
-        return Slates(
+        return CandidateLists(
             Rows.stack(items),
             np.concatenate(base),
             np.concatenate(likes),
@@ -41,7 +60,7 @@ class Slates(NamedTuple):
 
 
 @kernel
-def assemble(scores: Floats, best: Rows, likes: Indices, tastes: Rows, lists: Rows) -> Slates:
+def assemble(scores: Floats, best: Rows, likes: Indices, tastes: Rows, lists: Rows) -> CandidateLists:
     """Join each R with its R_c. An R_c without a positive score takes the base scores of its items."""
     users, size = len(scores), len(best.indices) + len(lists.indices)
     indptr, base = np.zeros(users + 1, np.int64), np.empty(users, np.int32)
@@ -69,7 +88,7 @@ def assemble(scores: Floats, best: Rows, likes: Indices, tastes: Rows, lists: Ro
             values[slot] = max(scores[user, items[slot]], np.float32(0))
         indptr[user + 1] = end
     candidates = Rows(indptr, items[:end], values[:end], scores.shape[1])
-    return Slates(candidates, base, likes, tastes, Rows(lists.indptr, positions, shares, size))
+    return CandidateLists(candidates, base, likes, tastes, Rows(lists.indptr, positions, shares, size))
 
 
 @inner
@@ -91,42 +110,31 @@ def _by_candidate(lists: Rows, first: int, stop: int, moved: Indices, count: int
 
 
 @kernel
-def unpack(slates: Slates, user: int, blocked: Mask, with_lists: bool) -> Candidates:
-    """One user's candidates, less the blocked items."""
-    start, first, stop = slates.items.indptr[user], slates.tastes.indptr[user], slates.tastes.indptr[user + 1]
-    size = slates.items.indptr[user + 1] - start if with_lists else slates.base[user]
+def unpack(
+    stored: CandidateLists,
+    user: int,
+    blocked: Mask,
+    categories: Spans,
+    with_lists: bool,
+    with_categories: bool,
+) -> Candidates:
+    """One user's candidates, less the blocked items. What is not asked for is left empty."""
+    start, first, stop = stored.items.indptr[user], stored.tastes.indptr[user], stored.tastes.indptr[user + 1]
+    size = stored.items.indptr[user + 1] - start if with_lists else stored.base[user]
     items, scores, moved = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.int32)
     count = base = 0
     for position in range(size):
         items[count], scores[count] = (
-            slates.items.indices[start + position],
-            slates.items.values[start + position],
+            stored.items.indices[start + position],
+            stored.items.values[start + position],
         )
         moved[position] = -1 if blocked[items[count]] else count
         count += moved[position] >= 0
-        if position < slates.base[user]:
+        if position < stored.base[user]:
             base = count
-    evidence = _by_candidate(slates.lists, first, stop if with_lists else first, moved, count)
-    tastes, weights = slates.tastes.indices[first:stop], slates.tastes.values[first:stop]
-    return Candidates(items[:count], scores[:count], base, slates.likes[user] + 0, tastes, weights, evidence)
-
-
-@kernel
-def rivalled(items: Indices, scores: Floats, needed: int, seen: Indices, proxies: Rows, trust: float) -> bool:
-    """Whether an item with one of these rows of proxies might be among the best `needed` of R.
-
-    A proxy outside R scores at most what the end of R does, unless it is seen: then assume the best score.
-    """
-    floor = scores[-1]
-    lead = np.zeros(proxies.width, np.float32)
-    for item in seen:
-        lead[item] = scores[0] - floor
-    for position in range(len(scores)):
-        lead[items[position]] = scores[position] - floor
-    for row in range(len(proxies.indptr) - 1):
-        bound = 0.0
-        for entry in range(proxies.indptr[row], proxies.indptr[row + 1]):
-            bound += proxies.values[entry] * (floor + lead[proxies.indices[entry]])
-        if trust * bound > scores[needed - 1]:
-            return True
-    return False
+    evidence = _by_candidate(stored.lists, first, stop if with_lists else first, moved, count)
+    tastes, weights = stored.tastes.indices[first:stop], stored.tastes.values[first:stop]
+    own = take_rows(categories, items[: count if with_categories else 0])
+    return Candidates(
+        items[:count], scores[:count], base, stored.likes[user] + 0, tastes, weights, evidence, own
+    )

@@ -15,6 +15,7 @@ import numpy as np
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Floats, Indices, Rows, transpose
 from polytaste_models.arrays.runner import Runner
+from polytaste_models.arrays.spans import Spans
 from polytaste_models.arrays.top_k import top_k, top_k_within
 from polytaste_models.names import Pool as PoolName
 from polytaste_models.recommenders.base import Context, Method, Scorer
@@ -22,16 +23,18 @@ from polytaste_models.retrieval.subprofiles import split, tastes_of
 
 MOST_CATEGORY_MODELS = 2000
 """Pool cs trains the categories with the most sub-profiles; the rest keep their base scores."""
+_BYTES_PER_ENTRY = 40.0
+"""A like in a sub-profile takes 8 bytes, and fitting holds about five copies of them."""
 
 
-class Asking(NamedTuple):
+class Subprofiles(NamedTuple):
     """The sub-profiles of some users, one per entry of `tastes`."""
 
     tastes: Rows
-    subprofiles: Rows
+    likes: Rows
     base: Floats
     """[users, items]: base scores, minus infinity where an item may not be listed."""
-    members: Rows
+    members: Spans
     depth: int
 
     def best_by_base(self) -> Rows:
@@ -54,17 +57,17 @@ def _block(scores: Floats, base: Floats, owners: Indices, columns: Indices) -> N
 
 class Pool(ABC):
     @abstractmethod
-    def lists(self, asking: Asking, scorer: Scorer) -> Rows:
+    def lists(self, subprofiles: Subprofiles, scorer: Scorer) -> Rows:
         """R_c with its scores, for each sub-profile. `scorer` is the base model."""
 
 
 @dataclass(frozen=True, eq=False)
 class FoldIn(Pool):
-    def lists(self, asking: Asking, scorer: Scorer) -> Rows:
-        best, trained = asking.best_by_base(), asking.subprofiles.width
+    def lists(self, subprofiles: Subprofiles, scorer: Scorer) -> Rows:
+        best, trained = subprofiles.best_by_base(), subprofiles.likes.width
         if best.width > trained and best.indices.max(initial=0) >= trained:
             best = best.where(best.indices < trained)
-        return best.with_values(scorer.score_at(asking.subprofiles, best))
+        return best.with_values(scorer.score_at(subprofiles.likes, best))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,25 +75,25 @@ class SharedPool(Pool):
     scorer: Scorer
     columns: Indices
 
-    def lists(self, asking: Asking, scorer: Scorer) -> Rows:
-        return self.answer(asking, asking.subprofiles, asking.tastes.owners)
+    def lists(self, subprofiles: Subprofiles, scorer: Scorer) -> Rows:
+        return self.answer(subprofiles, subprofiles.likes, subprofiles.tastes.owners)
 
-    def answer(self, asking: Asking, subprofiles: Rows, owners: Indices) -> Rows:
-        return asking.best(self.scorer.score(subprofiles.columns(self.columns)), owners, self.columns)
+    def answer(self, subprofiles: Subprofiles, likes: Rows, owners: Indices) -> Rows:
+        return subprofiles.best(self.scorer.score(likes.columns(self.columns)), owners, self.columns)
 
 
 @dataclass(frozen=True, eq=False)
 class CategoryPools(Pool):
     pools: list[SharedPool | None]
 
-    def lists(self, asking: Asking, scorer: Scorer) -> Rows:
-        tastes, owners = asking.tastes.indices, asking.tastes.owners
-        parts, source = [asking.best_by_base()], np.arange(len(tastes))
+    def lists(self, subprofiles: Subprofiles, scorer: Scorer) -> Rows:
+        tastes, owners = subprofiles.tastes.indices, subprofiles.tastes.owners
+        parts, source = [subprofiles.best_by_base()], np.arange(len(tastes))
         taken = len(tastes)
         for taste in np.unique(tastes[tastes < len(self.pools)]).tolist():
             if pool := self.pools[taste]:
                 rows = np.flatnonzero(tastes == taste)
-                parts.append(pool.answer(asking, asking.subprofiles.take(rows), owners[rows]))
+                parts.append(pool.answer(subprofiles, subprofiles.likes.take(rows), owners[rows]))
                 source[rows] = taken + np.arange(len(rows))
                 taken += len(rows)
         return Rows.stack(parts).take(source)
@@ -100,7 +103,7 @@ def fit_pool(
     name: PoolName,
     method: Method,
     likes: Rows,
-    aspects: Rows,
+    categories: Spans,
     most: int,
     context: Context,
     report: Callable[[float], None],
@@ -108,13 +111,15 @@ def fit_pool(
     if name == "fold-in":
         return FoldIn()
     context.require(
-        40.0 * aspects.lengths[likes.indices].clip(max=most).sum(), f"pool {name}", "pool fold-in"
+        _BYTES_PER_ENTRY * categories.lengths(likes.indices).clip(max=most).sum(),
+        f"pool {name}",
+        "pool fold-in",
     )
-    tastes = tastes_of(likes, aspects, most)
-    subprofiles = split(likes, aspects, tastes)
+    tastes = tastes_of(likes, categories, most)
+    subprofiles = split(likes, categories, tastes)
     if not len(subprofiles.indices):
         return FoldIn()
-    context = context._replace(features=context.features if method.uses_features else None)
+    context = context._replace(descriptions=context.descriptions if method.uses_descriptions else None)
     if name != "cs":
         return _fit(Rows.stack([subprofiles, likes]) if name == "su" else subprofiles, name, method, context)
     by_taste = transpose(
@@ -133,6 +138,6 @@ def fit_pool(
 
 def _fit(rows: Rows, name: PoolName, method: Method, context: Context) -> SharedPool:
     columns = np.flatnonzero(rows.column_counts()).astype(np.int32)
-    features = context.features and context.features.take(columns)
+    described = context.descriptions and context.descriptions.take(columns).trimmed()
     sized = method.for_pool(name, min(rows.count, len(columns)))
-    return SharedPool(sized.fit(rows.columns(columns), context._replace(features=features)), columns)
+    return SharedPool(sized.fit(rows.columns(columns), context._replace(descriptions=described)), columns)

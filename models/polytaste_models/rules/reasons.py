@@ -6,43 +6,50 @@ from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.query import Explanation, Reason
 from polytaste_models.recommenders.base import Scorer
-from polytaste_models.rerankers.inputs import Candidates, Space
+from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.subprofiles import tastes_of
 
 _BECAUSE = 3
+"""As many as a line of a page can name."""
 _MOST_LIKES = 2000
+"""Each like is scored on its own, so only the strongest are tried."""
 _MOST_TASTES = 20
+"""The list's mix is shown beside the user's, which has this many by default."""
 
 
 def explain(
-    catalogue: Catalogue, scorer: Scorer, likes: Rows, candidates: Candidates, picks: Indices, space: Space
+    catalogue: Catalogue, scorer: Scorer, likes: Rows, candidates: Candidates, picks: Indices, by_vector: bool
 ) -> Explanation:
-    items, names = candidates.items[picks[0]], catalogue.aspect_names
+    items, names, categories = (
+        candidates.items[picks[0]],
+        catalogue.categories.names,
+        catalogue.categories.of_items,
+    )
     interest = dict(zip(candidates.tastes.tolist(), candidates.weights.tolist(), strict=True))
     strongest = np.argsort(-likes.values, kind="stable")[: _MOST_LIKES if candidates.likes else 0]
     liked = likes.indices[strongest]
     terms = _terms(catalogue, scorer, liked, likes.values[strongest], items)
     ranks = np.argsort(-candidates.scores, kind="stable").argsort() + 1
-    belongs = catalogue.aspects.take(liked).to_scipy().tocsc()
+    belongs = categories.take(liked).to_scipy().tocsc()
     reasons = []
     for item, position, served, term in zip(items, picks[0], picks[1].tolist(), terms.T, strict=True):
         taste = served if served in interest else None
         if taste is None:
             # Not picked for a taste: name the one whose likes add most to its score.
-            own = [c for c in catalogue.aspects.row(item)[0].tolist() if c in interest]
+            own = [c for c in categories.row(item)[0].tolist() if c in interest]
             backing = term.clip(min=0) @ belongs[:, own]
             taste = max(zip(backing, map(interest.get, own), own, strict=True))[2] if own else None
         within = term * (belongs[:, [taste]].toarray()[:, 0] > 0) if taste is not None else term
         within = within if within.max(initial=0) > 0 else term
         because = [int(liked[n]) for n in np.argsort(-within, kind="stable")[:_BECAUSE] if within[n] > 0]
         reasons.append(Reason(None if taste is None else names[taste], because, int(ranks[position])))
-    listed = catalogue.aspects.take(items)
+    listed = categories.take(items)
     mix = tastes_of(
-        Rows.of([0, len(items)], items, np.ones(len(items)), likes.width), catalogue.aspects, _MOST_TASTES
+        Rows.of([0, len(items)], items, np.ones(len(items)), likes.width), categories, _MOST_TASTES
     )
     return Explanation(
         reasons,
-        _ild(listed, space.vectors[items] if space.by_vector else None),
+        _ild(listed, catalogue.vectors.take(items) if by_vector else None),
         len(interest.keys() & set(listed.indices.tolist())) / max(len(interest), 1),
         {names[taste]: share for taste, share in zip(mix.indices.tolist(), mix.values.tolist(), strict=True)},
         {names[taste]: share for taste, share in interest.items()},
@@ -51,9 +58,9 @@ def explain(
 
 def _terms(catalogue: Catalogue, scorer: Scorer, liked: Indices, strengths: Floats, items: Indices) -> Floats:
     """[liked, items]: each item's score given one like alone. In `ease` and `item-knn` they add up."""
-    alone = catalogue.known(Rows.of(np.arange(len(liked) + 1), liked, strengths, len(catalogue.ids)))
-    targets = catalogue.known(
-        Rows.of(np.arange(len(items) + 1), items, np.ones(len(items)), len(catalogue.ids))
+    alone = catalogue.in_trained_items(Rows.of(np.arange(len(liked) + 1), liked, strengths, len(catalogue)))
+    targets = catalogue.in_trained_items(
+        Rows.of(np.arange(len(items) + 1), items, np.ones(len(items)), len(catalogue))
     )
     columns = np.unique(targets.indices)
     if not len(liked) or not len(columns):

@@ -1,12 +1,11 @@
-"""A pipeline on disk: `manifest.json` describes it, and `arrays.bin` holds its arrays end to end.
+"""A pipeline's files: `manifest.json` has its values and says where each named array is in the other two.
 
-Nothing is pickled. Loading builds only the classes named here, checks both files against their
-checksums, and maps the arrays, so that processes serving one version share its memory.
+`histories.bin` holds the users' events, and `arrays.bin` the model and the catalogue. Nothing is pickled.
+Loading checks every file against its checksum and maps the arrays, so that processes share their memory.
 """
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import fields, is_dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,68 +14,80 @@ import orjson
 from numpy.typing import NDArray
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
-from polytaste_models.arrays.rows import Rows
-from polytaste_models.catalogue.catalogue import Catalogue
-from polytaste_models.catalogue.taxonomy import Taxonomy
-from polytaste_models.catalogue.text import Features
-from polytaste_models.config import ModelConfig
-from polytaste_models.data.feedback import Feedback, Signals
 from polytaste_models.errors import ModelError
-from polytaste_models.options import Options
-from polytaste_models.pipeline import Pipeline, Precomputed
-from polytaste_models.recommenders.base import Scorer, Strength
-from polytaste_models.recommenders.blend import BlendScorer
-from polytaste_models.recommenders.neighbours import Neighbourhood
-from polytaste_models.retrieval.candidates import Slates
-from polytaste_models.retrieval.pools import CategoryPools, FoldIn, SharedPool
-from polytaste_models.retrieval.retriever import Retriever
+from polytaste_models.pipeline import Pipeline
+from polytaste_models.storage import format_1, format_2
 
-FORMAT = 1
-MANIFEST, ARRAYS = "manifest.json", "arrays.bin"
-
+FORMAT = 2
+_MANIFEST, _ARRAYS, _HISTORIES = "manifest.json", "arrays.bin", "histories.bin"
 _ALIGNMENT = 64
-_PARTS: tuple[type, ...] = (
-    *(Pipeline, ModelConfig, Feedback, Taxonomy, Signals, Catalogue, Features, Rows, Retriever),
-    *(Precomputed, Slates, FoldIn, SharedPool, CategoryPools, BlendScorer, Strength, Neighbourhood),
-)
+"""A cache line, which is also the widest vector that a kernel loads."""
+
 Array = NDArray[Any]
 
 
+class _ArrayFile:
+    """Arrays end to end. Equal ones are written once."""
+
+    def __init__(self) -> None:
+        self.chunks: list[Array] = []
+        self._offsets: dict[str, int] = {}
+        self._size = 0
+
+    def place(self, array: Array) -> int:
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        content = xxh3_128_hexdigest(data.data)
+        if content not in self._offsets:
+            self._offsets[content] = self._size
+            self.chunks += data, np.zeros(-len(data) % _ALIGNMENT, np.uint8)
+            self._size += len(data) + len(self.chunks[-1])
+        return self._offsets[content]
+
+
 def save(pipeline: Pipeline, folder: str | Path) -> None:
-    """Write both files and flush them to disk, the manifest last."""
+    """Write the files and flush them to disk, the manifest last."""
     check_finite(pipeline)
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    chunks: list[Array] = []
-    size = 0
-
-    def place(array: Array) -> list[Any]:
-        nonlocal size
-        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-        chunks.extend((data, np.zeros(-len(data) % _ALIGNMENT, np.uint8)))
-        start, size = size, size + len(data) + len(chunks[-1])
-        return [array.dtype.str, array.shape, start]
-
-    tree = _encode(pipeline, place)
-    checksums = {ARRAYS: _write(folder / ARRAYS, (chunk.data for chunk in chunks)), "pipeline": _digest(tree)}
-    manifest = {"format": FORMAT, "checksums": checksums, "pipeline": tree}
-    _write(folder / MANIFEST, [orjson.dumps(manifest)])
+    tree, files, arrays = (
+        format_2.PIPELINE.pack(pipeline),
+        {_ARRAYS: _ArrayFile(), _HISTORIES: _ArrayFile()},
+        {},
+    )
+    for path, parent, key in list(_arrays_in(tree)):
+        array, file = parent[key], _HISTORIES if path[0] == "histories" else _ARRAYS
+        place = {
+            "file": file,
+            "offset": files[file].place(array),
+            "dtype": array.dtype.str,
+            "shape": array.shape,
+        }
+        arrays["/".join(path)], parent[key] = place, None
+    checksums = {
+        name: _write(folder / name, (each.data for each in file.chunks)) for name, file in files.items()
+    }
+    content = {"values": tree, "arrays": arrays}
+    manifest = {
+        "format": FORMAT,
+        "checksums": checksums | {"pipeline": _digest(content)},
+        "pipeline": content,
+    }
+    _write(folder / _MANIFEST, [orjson.dumps(manifest)])
 
 
 def load(folder: str | Path) -> Pipeline:
     folder = Path(folder)
     try:
-        manifest = orjson.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            raise ModelError(f"{folder} has model format {manifest['format']}, which needs a newer Polytaste")
-        # Copy-on-write, since numba compiles a second time for read-only arrays. Nothing writes to them.
-        data = np.asarray(np.memmap(folder / ARRAYS, np.uint8, mode="c"))
-        if manifest["checksums"] != {
-            ARRAYS: xxh3_128_hexdigest(data.data),
-            "pipeline": _digest(manifest["pipeline"]),
-        }:
+        manifest = orjson.loads((folder / _MANIFEST).read_bytes())
+        if (number := manifest["format"]) > FORMAT:
+            raise ModelError(f"{folder} has model format {number}, which needs a newer Polytaste")
+        content = manifest["pipeline"]
+        files = {name: _map(folder / name) for name in ((_ARRAYS,) if number == 1 else (_ARRAYS, _HISTORIES))}
+        checksums = {name: xxh3_128_hexdigest(data.data) for name, data in files.items()}
+        if manifest["checksums"] != checksums | {"pipeline": _digest(content)}:
             raise ModelError(f"the model in {folder} is damaged: its checksum does not match")
-        pipeline: Pipeline = _decode(manifest["pipeline"], data, _classes())
+        tree = format_1.to_format_2(content, files[_ARRAYS]) if number == 1 else _with_arrays(content, files)
+        pipeline: Pipeline = format_2.PIPELINE.unpack(tree)
     except ModelError:
         raise
     except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
@@ -85,70 +96,49 @@ def load(folder: str | Path) -> Pipeline:
 
 
 def check_finite(pipeline: Pipeline) -> None:
-    """Refuse a model that would score with NaN or infinity. Signals are exempt: there NaN means unknown."""
-
-    def check(array: Array) -> None:
+    """Refuse a model that would score with NaN or infinity."""
+    arrays = [parent[key] for _, parent, key in _arrays_in(format_2.MODEL.pack(pipeline.model))]
+    for array in (*arrays, np.array(pipeline.model.ranker.weights), pipeline.catalogue.vectors.to_array()):
         if array.dtype.kind == "f" and not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
             raise ModelError("training gave a model that is not finite; raise l2 or lower the learning rate")
 
-    _encode(
-        [pipeline.retriever, pipeline.precomputed, pipeline.calibration, pipeline.catalogue.vectors], check
-    )
+
+def _arrays_in(node: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+    """The path of each array in a tree, with the map or list that holds it and its key there."""
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+        if isinstance(child, np.ndarray):
+            yield (*path, str(key)), node, key
+        elif isinstance(child, dict | list):
+            yield from _arrays_in(child, (*path, str(key)))
+
+
+def _with_arrays(content: dict[str, Any], files: dict[str, Array]) -> Any:
+    for name, place in content["arrays"].items():
+        *parents, key = name.split("/")
+        node = content["values"]
+        for parent in parents:
+            node = node[int(parent) if isinstance(node, list) else parent]
+        node[key] = np.ndarray(place["shape"], place["dtype"], files[place["file"]], place["offset"])
+    return content["values"]
+
+
+def _map(path: Path) -> Array:
+    # Copy-on-write, since numba compiles a second time for read-only arrays. Nothing writes to them.
+    return np.asarray(np.memmap(path, np.uint8, mode="c"))
 
 
 def _write(path: Path, chunks: Iterable[bytes | memoryview]) -> str:
-    checksum = xxh3_128()
-    with path.open("wb") as file:
+    """Under another name first: a pipeline that was loaded from `path` may still be mapped from it."""
+    checksum, unfinished = xxh3_128(), path.with_suffix(".part")
+    with unfinished.open("wb") as file:
         for chunk in chunks:
             file.write(chunk)
             checksum.update(chunk)
         file.flush()
         os.fsync(file.fileno())
+    unfinished.replace(path)
     return checksum.hexdigest()
 
 
 def _digest(tree: object) -> str:
     return xxh3_128_hexdigest(orjson.dumps(tree))
-
-
-def _classes() -> dict[str, type]:
-    found = list(_PARTS)
-    pending: list[type] = [Scorer]
-    while pending:
-        found.append(pending.pop())
-        pending += found[-1].__subclasses__()
-    return {cls.__name__: cls for cls in found}
-
-
-def _encode(value: Any, place: Callable[[Array], object]) -> Any:
-    """A JSON tree in which every object is a map with one key that says what it is."""
-    if isinstance(value, np.ndarray):
-        return {"array": place(value)}
-    if isinstance(value, Options):
-        return {type(value).__name__: value.model_dump(mode="json")}
-    if is_dataclass(value) or isinstance(value, tuple):
-        names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields  # type: ignore[attr-defined]
-        return {type(value).__name__: {name: _encode(getattr(value, name), place) for name in names}}
-    if isinstance(value, dict):
-        return {"map": value}
-    if isinstance(value, list):
-        if all(entry is None or isinstance(entry, str) for entry in value):
-            return {"texts": place(np.frombuffer(orjson.dumps(value), np.uint8))}
-        return [_encode(entry, place) for entry in value]
-    return value
-
-
-def _decode(node: Any, data: Array, classes: dict[str, type]) -> Any:
-    if isinstance(node, list):
-        return [_decode(entry, data, classes) for entry in node]
-    if not isinstance(node, dict):
-        return node
-    ((kind, body),) = node.items()
-    if kind in ("array", "texts"):
-        array: Array = np.ndarray(body[1], body[0], data, body[2])
-        return array if kind == "array" else orjson.loads(array.data)
-    if kind == "map":
-        return body
-    if issubclass(classes[kind], Options):
-        return classes[kind](**body)
-    return classes[kind](**{name: _decode(entry, data, classes) for name, entry in body.items()})

@@ -8,8 +8,9 @@ import numpy as np
 from polytaste_models.arrays.rows import Doubles, Floats, Indices
 from polytaste_models.arrays.top_k import top_k
 from polytaste_models.data.events import RATES
+from polytaste_models.findings import Recipe
 from polytaste_models.recommenders.base import Scorer
-from polytaste_models.recommenders.blend import Blend, BlendScorer, add_unit_rows, boost
+from polytaste_models.recommenders.blend import BlendScorer, add_unit_rows, momentum_factors
 from polytaste_models.training.search import Trial
 from polytaste_models.training.validation import CUT_OFF, Validation, beats, padded
 
@@ -29,12 +30,12 @@ class _Shortlist:
     """[users, items, trials]"""
 
     def quality(self, weights: Floats, trend: float = 0.0) -> Doubles:
-        scores = self.scores @ weights * self.validation.pipeline.catalogue.momentum[self.items] ** trend
+        scores = self.scores @ weights * self.validation.prepared.momentum[self.items] ** trend
         best = padded(top_k(np.where(self.items >= 0, scores, np.float32(-np.inf)), CUT_OFF), CUT_OFF)
         return self.validation.quality(np.where(best >= 0, np.take_along_axis(self.items, best, axis=1), -1))
 
 
-def blend(trials: list[Trial], validation: Validation, trend: float | None) -> tuple[Blend, BlendScorer]:
+def blend(trials: list[Trial], validation: Validation, trend: float | None) -> tuple[Recipe, BlendScorer]:
     """The best trial leads with weight 1. Weights are judged on a shortlist from an even blend."""
     even = BlendScorer([trial.scorer for trial in trials], [1.0] + [0.5] * (len(trials) - 1))
     items = validation.lists(even, _SHORTLIST)
@@ -44,9 +45,9 @@ def blend(trials: list[Trial], validation: Validation, trend: float | None) -> t
     trend = _trend(shortlist, weights) if trend is None else trend
     kept = np.flatnonzero(weights).tolist()
     members = [trials[n].member.model_copy(update={"weight": round(weights.item(n), 2)}) for n in kept]
-    factors = boost(validation.pipeline.catalogue.momentum, trend)
+    factors = momentum_factors(validation.prepared.momentum, trend)
     scorer = BlendScorer([trials[n].scorer for n in kept], [member.weight for member in members], factors)
-    return Blend(members=members, trend=trend), scorer
+    return Recipe(members=members, trend=trend), scorer
 
 
 def _weights(shortlist: _Shortlist) -> Floats:
@@ -72,8 +73,8 @@ def _trend(shortlist: _Shortlist, weights: Floats) -> float:
 
     Ratings get none: people rate what they took long ago, so a rating's time says little of demand.
     """
-    pipeline = shortlist.validation.pipeline
-    if np.mean(pipeline.signals.role == RATES) > 0.5 or not np.ptp(pipeline.catalogue.momentum):
+    pipeline, _, momentum = shortlist.validation.prepared
+    if np.mean(pipeline.model.meaning.roles(pipeline.histories.type) == RATES) > 0.5 or not np.ptp(momentum):
         return 0.0
     least = (1 - _TREND_COST) * shortlist.quality(weights).mean()
     return next((trend for trend in _TRENDS if shortlist.quality(weights, trend).mean() >= least), 0.0)

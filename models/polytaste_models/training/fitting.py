@@ -1,138 +1,123 @@
-"""Fitting a pipeline whose method is settled, and precomputing its users' candidates."""
+"""Fitting a pipeline whose method is settled."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Floats, Indices, Rows
-from polytaste_models.arrays.runner import Runner, spans
-from polytaste_models.catalogue.catalogue import Catalogue
+from polytaste_models.arrays.ids import PackedIds
+from polytaste_models.arrays.rows import Floats, Rows
+from polytaste_models.arrays.runner import Runner
+from polytaste_models.catalogue.building import build_catalogue
+from polytaste_models.catalogue.text import Described
 from polytaste_models.config import ModelConfig
 from polytaste_models.data.dataset import Dataset
 from polytaste_models.data.events import SHOWS
-from polytaste_models.data.feedback import Signals
+from polytaste_models.data.histories import EventLog, Histories
+from polytaste_models.data.meaning import Meaning
 from polytaste_models.errors import ModelError
+from polytaste_models.findings import Findings
+from polytaste_models.model import Model
 from polytaste_models.names import Pool
-from polytaste_models.pipeline import Pipeline, Precomputed
+from polytaste_models.pipeline import Pipeline
+from polytaste_models.ranking.ranker import USUAL_RANKER
 from polytaste_models.recommenders.base import Context, Method, Scorer
 from polytaste_models.recommenders.blend import Blend
 from polytaste_models.recommenders.popular import PopularScorer
-from polytaste_models.rerankers.flagship import USUAL_CALIBRATION
-from polytaste_models.retrieval.candidates import Slates
+from polytaste_models.rerankers.defaults import Defaults
 from polytaste_models.retrieval.pools import FoldIn, fit_pool
 from polytaste_models.retrieval.retriever import Retriever
 from polytaste_models.retrieval.subprofiles import tastes_of
 
 Report = Callable[[float], None]
-USUAL_LAMBDA = 0.5
+
+_USUAL_LAMBDA = 0.5
+"""The paper's, for a model whose own is not chosen on held-out events."""
+_USERS_FOR_BREADTH = 5_000
+"""A mean over this many users is right to two digits."""
+_LATEST_SHARE = 0.1
+"""Momentum compares this share of the events, the latest, with all of them."""
+_MOMENTUM_PRIOR = 3
+"""Events added to both sides of that ratio, so that one or two do not make a trend."""
 
 
-def prepare(dataset: Dataset, config: ModelConfig) -> tuple[Pipeline, Rows]:
-    """A pipeline that recommends what is popular, and the likes from which to fit a better one."""
-    feedback = dataset.settle(config.feedback)
-    signals = dataset.signals(feedback)
-    likes = feedback.digest(signals, len(dataset.items))[0].likes
+class Prepared(NamedTuple):
+    """A pipeline that recommends what is popular, and what a better one is fitted from."""
+
+    pipeline: Pipeline
+    likes: Rows
+    momentum: Floats
+
+    def context(self, runner: Runner) -> Context:
+        return _context(self.pipeline, runner)._replace(momentum=self.momentum)
+
+
+def prepare(dataset: Dataset, described: Described, config: ModelConfig) -> Prepared:
+    log, meaning = dataset.log, dataset.meaning(config.feedback)
+    likes = meaning.preferences(log, len(dataset.items)).likes
     if not len(likes.indices):
-        cause = "none of them is a like" if len(signals.item) else "import some first"
-        raise ModelError(f"there is nothing to train on: the data has {len(signals.item)} events; {cause}")
-    # Copies, so that the digest's arrays for what is seen but not liked can be freed.
-    likes = Rows(likes.indptr.copy(), likes.indices.copy(), likes.values.copy(), likes.width)
-    catalogue = Catalogue.build(
-        dataset.items, likes, _momentum(signals, likes.width), config.taxonomy, config.seed
+        cause = "none of them is a like" if len(log.item) else "import some first"
+        raise ModelError(f"there is nothing to train on: the data has {len(log.item)} events; {cause}")
+    catalogue = build_catalogue(dataset.items, described, likes, config.taxonomy, config.seed)
+    popularity, categories, most = (
+        catalogue.trained.popularity,
+        catalogue.categories.of_items,
+        config.retrieval.tastes,
     )
-    everybody = Rows.from_dense(catalogue.popularity[None])
-    usual_tastes = tastes_of(everybody, catalogue.aspects, config.tastes)
+    usual_tastes = tastes_of(Rows.from_dense(popularity[None]), categories, most)
     tastes = tastes_of(
-        likes.take(np.arange(0, likes.count, likes.count // 5000 + 1)), catalogue.aspects, config.tastes
+        likes.take(np.arange(0, likes.count, likes.count // _USERS_FOR_BREADTH + 1)), categories, most
     )
     concentration = tastes.row_sums(tastes.values**2)[tastes.lengths > 0]
-    pipeline = Pipeline(
+    breadth = float(np.mean(1 / concentration)) if len(concentration) else 1.0
+    algorithm = "polytaste" if config.recommender == "auto" else "subprofile"
+    defaults = Defaults(algorithm, _USUAL_LAMBDA, _USUAL_LAMBDA, breadth)
+    model = Model(
         config=config,
-        feedback=feedback,
-        user_ids=list(dataset.user_ids),
-        signals=signals,
-        catalogue=catalogue,
-        retriever=Retriever(
-            PopularScorer(catalogue.popularity), FoldIn(), usual_tastes, config.tastes, config.taste_depth
-        ),
-        calibration=USUAL_CALIBRATION,
-        usual_breadth=float(np.mean(1 / concentration)) if len(concentration) else 1.0,
-        algorithm="polytaste" if config.recommender == "auto" else "subprofile",
-        lam=USUAL_LAMBDA,
-        usual_lam=USUAL_LAMBDA,
+        meaning=meaning,
+        retriever=Retriever(PopularScorer(popularity), FoldIn(), usual_tastes, most, config.taste_depth),
+        ranker=USUAL_RANKER,
+        defaults=defaults.changed(config.diversity.algorithm, config.diversity.lam),
+        findings=Findings(),
     )
-    return pipeline.with_defaults(config.algorithm, config.lam), likes
-
-
-def context_of(pipeline: Pipeline, runner: Runner) -> Context:
-    return Context(
-        pipeline.catalogue.features, pipeline.config.seed, runner, None, pipeline.catalogue.momentum
-    )
-
-
-def _momentum(signals: Signals, items: int) -> Floats:
-    """Each item's share of the latest tenth of the timed events over its share of all, shrunk towards 1."""
-    timed = np.flatnonzero(~np.isnan(signals.time) & (signals.role != SHOWS))
-    times, named = signals.time[timed], signals.item[timed]
-    latest = times > np.quantile(times, 0.9) if len(times) else times > 0
-    if not latest.any():
-        return np.ones(items, np.float32)
-    found, expected = (
-        np.bincount(named[latest], minlength=items),
-        latest.mean() * np.bincount(named, minlength=items),
-    )
-    return np.asarray((found + 3) / (expected + 3), np.float32)
+    histories = Histories(PackedIds.of(dataset.user_ids), *log)
+    return Prepared(Pipeline(model, catalogue, histories), likes, _momentum(log, meaning, likes.width))
 
 
 def with_scorer(
     pipeline: Pipeline, scorer: Scorer, method: Method, likes: Rows, runner: Runner, report: Report
 ) -> Pipeline:
     """With this base model, which `method` fitted, and the pool that the configuration names."""
-    config, context = pipeline.config, context_of(pipeline, runner)
+    model, config, categories = pipeline.model, pipeline.model.config, pipeline.catalogue.categories.of_items
     method = method.lead if isinstance(method, Blend) else method
-    pool = fit_pool(
-        config.pool_name, method, likes, pipeline.catalogue.aspects, config.tastes, context, report
-    )
-    retriever = replace(pipeline.retriever, scorer=scorer, pool=pool, taste_depth=config.taste_depth)
-    return replace(pipeline, retriever=retriever, precomputed=None)
+    context = _context(pipeline, runner)
+    pool = fit_pool(config.pool_name, method, likes, categories, config.retrieval.tastes, context, report)
+    retriever = replace(model.retriever, scorer=scorer, pool=pool, taste_depth=config.taste_depth)
+    return replace(pipeline, model=replace(model, retriever=retriever, precomputed=None))
 
 
-def refit_pool(pipeline: Pipeline, dataset: Dataset, pool: Pool) -> Pipeline:
-    config = pipeline.config.model_copy(update={"pool": pool})
-    method = (
-        Blend.model_validate(pipeline.findings["recipe"]) if config.recommender == "auto" else config.method
-    )
-    likes = dataset.preferences(pipeline.feedback).likes
+def with_pool(pipeline: Pipeline, dataset: Dataset, pool: Pool) -> Pipeline:
+    """The same base model, which was trained on `dataset`, with another pool and nothing precomputed."""
+    model = replace(pipeline.model, config=pipeline.model.config.changed({}, pool=pool))
+    method = Blend(recipe=model.findings.recipe) if model.findings.recipe else model.config.method
+    likes = model.meaning.preferences(dataset.log, len(dataset.items)).likes
     return with_scorer(
-        replace(pipeline, config=config), pipeline.retriever.scorer, method, likes, Runner(), lambda _: None
+        replace(pipeline, model=model), model.retriever.scorer, method, likes, Runner(), lambda _: None
     )
 
 
-def precompute(pipeline: Pipeline, runner: Runner, report: Report) -> Pipeline:
-    """Keep the candidates of the most active users, as many as fit the configured size."""
-    events = np.diff(pipeline.signals.indptr)
-    users = np.argsort(-events, kind="stable")[: np.count_nonzero(events)].astype(np.int32)
-    budget = pipeline.config.precompute_mb * 1e6
-    blocks = [users[start:stop] for start, stop in spans(len(users), len(pipeline.catalogue.ids))]
-    # Trial blocks tell how many users will fit, so that a cluster is handed no more than those.
-    trials = [_slates(block[:16], pipeline) for block in blocks[:: len(blocks) // 8 + 1]]
-    per_user = sum(trial.size for trial in trials) / sum(len(trial.base) for trial in trials)
-    parts, size = [], 0
-    blocks = blocks[: int(budget / per_user / len(blocks[0])) + 1]
-    for done, slates in enumerate(runner.map(_slates, blocks, pipeline)):
-        size += slates.size
-        if size <= budget:
-            parts.append(slates)
-        report(done / len(blocks))
-    if not parts:
-        return pipeline
-    slates = Slates.stack(parts)
-    rows = np.full(len(events), -1, np.int32)
-    rows[users[: len(slates.base)]] = np.arange(len(slates.base))
-    return replace(pipeline, precomputed=Precomputed(slates, rows))
+def _context(pipeline: Pipeline, runner: Runner) -> Context:
+    return Context(pipeline.catalogue.trained.descriptions, pipeline.model.config.seed, runner)
 
 
-def _slates(users: Indices, pipeline: Pipeline) -> Slates:
-    """Hidden items stay in, and are dropped when a list is served: they may be shown again by then."""
-    return pipeline.slates(users, np.zeros(len(pipeline.catalogue.ids), np.bool_))
+def _momentum(log: EventLog, meaning: Meaning, items: int) -> Floats:
+    """Each item's share of the latest timed events over its share of all, shrunk towards 1."""
+    timed = np.flatnonzero(~np.isnan(log.time) & (meaning.roles(log.type) != SHOWS))
+    times, named = log.time[timed], log.item[timed]
+    latest = times > np.quantile(times, 1 - _LATEST_SHARE) if len(times) else times > 0
+    if not latest.any():
+        return np.ones(items, np.float32)
+    found = np.bincount(named[latest], minlength=items)
+    expected = latest.mean() * np.bincount(named, minlength=items)
+    return np.asarray((found + _MOMENTUM_PRIOR) / (expected + _MOMENTUM_PRIOR), np.float32)

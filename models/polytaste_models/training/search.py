@@ -10,11 +10,11 @@ import numpy as np
 from polytaste_models.arrays.rows import Doubles, Rows
 from polytaste_models.arrays.runner import Runner
 from polytaste_models.errors import ModelError
+from polytaste_models.findings import Member
 from polytaste_models.recommenders.als import usual_l2
 from polytaste_models.recommenders.base import Scorer
-from polytaste_models.recommenders.blend import Member
+from polytaste_models.recommenders.blend import method_of
 from polytaste_models.recommenders.ease import BYTES_PER_PAIR
-from polytaste_models.training.fitting import context_of
 from polytaste_models.training.validation import Validation, beats
 
 Params = dict[str, Any]
@@ -115,7 +115,7 @@ def search(
     budget is kept for larger models.
     """
     began, count = monotonic(), 0
-    chosen = families(validation.likes, memory)
+    chosen = families(validation.prepared.likes, memory)
     climbs = {family.recommender: _climb(family) for family in chosen}
     finish = {family.recommender: family.finish for family in chosen}
     points = {name: next(climb) for name, climb in climbs.items()}
@@ -176,7 +176,7 @@ def _trials(members: list[Member], validation: Validation, runner: Runner) -> It
 def _trial(member: Member, validation: Validation) -> Trial | None:
     began = monotonic()
     try:
-        scorer = member.method.fit(validation.likes, context_of(validation.pipeline, Runner()))
+        scorer = method_of(member).fit(validation.prepared.likes, validation.prepared.context(Runner()))
     except ModelError:  # it does not fit in memory, or has nothing to work from
         return None
     return Trial(member, scorer, validation.quality(validation.lists(scorer)), monotonic() - began)

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from polytaste_models.arrays.dense import strike
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows
 from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.arrays.top_k import top_k
+from polytaste_models.catalogue.text import Described
 from polytaste_models.config import ModelConfig
 from polytaste_models.data.dataset import Dataset
-from polytaste_models.data.feedback import History
+from polytaste_models.data.meaning import History
 from polytaste_models.errors import ModelError
 from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.evaluation.relevance import judged_users
 from polytaste_models.evaluation.splits import has_usable_times, latest_split, random_split
-from polytaste_models.pipeline import Pipeline
 from polytaste_models.recommenders.base import Scorer
-from polytaste_models.retrieval.retriever import finished
-from polytaste_models.training.fitting import prepare
+from polytaste_models.training.fitting import Prepared, prepare
 
 SHARE = 0.2
 FEWEST_USERS = 30
@@ -28,16 +28,17 @@ CUT_OFF = 20
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    pipeline: Pipeline
-    """Prepared on the training side, and not yet fitted."""
-    likes: Rows
+    prepared: Prepared
+    """From the training side."""
     judge: Judge
     split: str
     blocks: list[History]
     """The judged users' histories."""
 
     @staticmethod
-    def of(dataset: Dataset, config: ModelConfig, users: int, draw: int = 0) -> "Validation | None":
+    def of(
+        dataset: Dataset, described: Described, config: ModelConfig, users: int, draw: int = 0
+    ) -> "Validation | None":
         """Holds out the latest events of half the users, where times allow, and random ones of the rest.
 
         The latest alone are mostly the tail of one last visit: tuning on them favours look-alikes of that
@@ -55,16 +56,16 @@ class Validation:
         if len(judged) < FEWEST_USERS:
             return None
         try:
-            pipeline, likes = prepare(split.train, config)
+            prepared = prepare(split.train, described, config)
         except ModelError:  # every like fell on the held-out side
             return None
-        width = len(dataset.items)
+        supply = prepared.pipeline.supply
         blocks = [
-            pipeline.feedback.digest(pipeline.signals.take(judged[start:stop]), width)[0]
-            for start, stop in spans(len(judged), width)
+            supply.trained_history(judged[start:stop])
+            for start, stop in spans(len(judged), len(dataset.items))
         ]
-        judge = Judge(split, judged, pipeline.catalogue.aspects, CUT_OFF)
-        return Validation(pipeline, likes, judge, kind, blocks)
+        judge = Judge(split, judged, supply.catalogue.categories.of_items.to_rows(), CUT_OFF)
+        return Validation(prepared, judge, kind, blocks)
 
     def lists(self, scorer: Scorer, k: int = CUT_OFF) -> Indices:
         """[users, k]: the undiversified lists, padded with -1."""
@@ -83,8 +84,11 @@ class Validation:
         return (2 * values["ndcg"] + values["alpha_ndcg"]) / 3
 
     def _best(self, history: History, scorer: Scorer, k: int) -> Rows:
-        catalogue = self.pipeline.catalogue
-        return top_k(finished(scorer, history, catalogue, catalogue.hidden)[0], k)
+        supply = self.prepared.pipeline.supply
+        scope = supply.scope(history, supply.catalogue.hidden.values)
+        scores = replace(supply.model.retriever, scorer=scorer).score(history, supply.catalogue, scope).values
+        strike(scores, scope.blocked, scope.barred)
+        return top_k(scores, k)
 
 
 def padded(rows: Rows, k: int) -> Indices:

@@ -1,7 +1,8 @@
 """Lists and tastes, answered from memory."""
 
+import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -20,6 +21,9 @@ from polytaste.services.serving import View
 from polytaste.store.records import VisitorEvent
 from polytaste_models import Profile
 
+_LONG_HISTORY = 2_000
+"""From this many events, a list can take milliseconds, against a tenth of one to hand it to a thread."""
+
 router = APIRouter(route_class=FastRoute, tags=["Lists"], dependencies=[READ_KEY], responses=failures(404))
 
 
@@ -29,14 +33,19 @@ async def recommend(
 ) -> Json:
     """A user's list. Someone with no usable history gets a varied list of popular items."""
     view = service.serving.model(query.model).view
-    return _counted(service, lists.page(view, view.profile(user_id), query, query.cursor, user_id))
+    length = view.history_length(user_id)
+    answer = await _run(length, lambda: lists.page(view, view.profile(user_id), query, query.cursor, user_id))
+    return _counted(service, answer)
 
 
 @router.post("/v1/recommendations", response_model=ItemList)
 async def recommend_for_visitor(service: Injected, body: requests.VisitorBody) -> Json:
     """A list for an anonymous visitor, from the events of their visit."""
     view = service.serving.model(body.model).view
-    return _counted(service, lists.page(view, _visitor(view, body.events), body, body.cursor, None))
+    answer = await _run(
+        len(body.events), lambda: lists.page(view, _visitor(view, body.events), body, body.cursor, None)
+    )
+    return _counted(service, answer)
 
 
 @router.get("/v1/items/{item_id}/similar", response_model=ItemList)
@@ -59,7 +68,9 @@ def recommend_batch(service: Injected, body: requests.BatchBody) -> Json:
     """Lists for many users, all from one version."""
     view = service.serving.model(body.model).view
     query = lists.make_query(view, body)
-    pairs = zip(body.user_ids, view.profiles(body.user_ids), strict=True)
+    pairs = zip(
+        body.user_ids, view.pipeline.recommend_many(map(view.profile, body.user_ids), query), strict=True
+    )
     return {"results": [_counted(service, lists.item_list(view, one, query, user)) for user, one in pairs]}
 
 
@@ -67,14 +78,20 @@ def recommend_batch(service: Injected, body: requests.BatchBody) -> Json:
 async def tastes(service: Injected, user_id: PathId, query: Annotated[requests.TastesQuery, Query()]) -> Json:
     """A user's sub-profiles and their weights."""
     view = service.serving.model(query.model).view
-    return lists.tastes(view, view.profile(user_id), query.n, user_id)
+    length = view.history_length(user_id)
+    return await _run(length, lambda: lists.tastes(view, view.profile(user_id), query.n, user_id))
 
 
 @router.post("/v1/tastes", response_model=Tastes)
 async def visitor_tastes(service: Injected, body: requests.VisitorTastesBody) -> Json:
     """An anonymous visitor's sub-profiles and their weights."""
     view = service.serving.model(body.model).view
-    return lists.tastes(view, _visitor(view, body.events), body.n, None)
+    return await _run(len(body.events), lambda: lists.tastes(view, _visitor(view, body.events), body.n, None))
+
+
+async def _run(events: int, answer: Callable[[], Json]) -> Json:
+    """Work on a history of so many events: on the event loop, unless that would hold up other requests."""
+    return answer() if events < _LONG_HISTORY else await asyncio.to_thread(answer)
 
 
 def _visitor(view: View, events: Iterable[VisitorEvent]) -> Profile:

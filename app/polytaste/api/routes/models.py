@@ -25,9 +25,9 @@ async def served_models(service: Injected) -> ServedModels:
             {
                 "name": name,
                 "version": model.view.version,
-                "algorithm": model.view.pipeline.algorithm,
-                "lambda": model.view.pipeline.lam,
-                "tradeoff": model.source.findings.get("tradeoff", []),
+                "algorithm": model.view.pipeline.model.defaults.algorithm,
+                "lambda": model.view.pipeline.model.defaults.lam,
+                "tradeoff": model.source.findings.to_json().get("tradeoff", []),
             }
         )
         for name, model in sorted(service.serving.models.items())
@@ -48,7 +48,9 @@ def get_version(
     """A version's configuration, and all that its training found."""
     model = versions.model(service.database, name)
     found = model.version(version)
-    return VersionDetail(**dict(_summary(model, found)), config=found.config, findings=found.findings)
+    return VersionDetail(
+        **dict(_summary(model, found)), config=found.config, findings=found.findings.to_json()
+    )
 
 
 @router.post("/v1/admin/models/{name}/activate", dependencies=[ADMIN_KEY], responses=failures(404, 409))
@@ -108,6 +110,6 @@ def _summary(model: versions.Model, version: versions.Version) -> VersionSummary
             "version": version.number,
             "active": version.number == model.active,
             "recommender": version.config.get("recommender"),
-            "scores": version.findings.get("scores") or {},
+            "scores": version.findings.scores or {},
         }
     )

@@ -57,15 +57,14 @@ def _complete(
     candidate: Candidate, view: View | None
 ) -> tuple[Candidate, str | None, Mapping[str, float]] | None:
     """A candidate with its title and categories; None if the catalogue hides it."""
-    if view is None or candidate.item_id not in view.pipeline.catalogue.index:
+    position = view.pipeline.catalogue.ids.position(candidate.item_id) if view else None
+    if view is None or position is None:
         return candidate, None, candidate.categories or {}
     catalogue = view.pipeline.catalogue
-    position = catalogue.index[candidate.item_id]
-    if catalogue.hidden[position]:
+    if catalogue.hidden.values[position]:
         return None
     categories = candidate.categories
     if categories is None:
-        aspects, weights = catalogue.aspects.row(position)
-        names = [catalogue.aspect_names[aspect] for aspect in aspects]
-        categories = dict(zip(names, weights.tolist(), strict=True))
+        own, weights = catalogue.categories.of_items.row(position)
+        categories = dict(zip(catalogue.categories.names.take(own), weights.tolist(), strict=True))
     return candidate, catalogue.titles[position], categories

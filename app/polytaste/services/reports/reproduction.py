@@ -95,7 +95,7 @@ def reproduce(
 def _entrant(study: Study, name: str, params: Mapping[str, str]) -> Entrant:
     if name not in paper.RECOMMENDERS:
         raise InvalidInput(f"The paper uses {' and '.join(paper.RECOMMENDERS)}, not {name!r}.")
-    config = ModelConfig.from_flat(name, "cs", {"validation": False, "low_is_dislike": False, **params})
+    config = ModelConfig().changed({"validation": False, "low_is_dislike": False, **params}, name, "cs")
     settings = [method._replace(lam=lam) for method in study.methods.values() for lam in paper.LAMBDAS]
     return Entrant(name, config, [BASE, *settings])
 

@@ -37,12 +37,12 @@ class Sweep:
         entrants = {}
         for model in stored:
             base = ModelConfig.model_validate(model.version(model.active).config)
-            config = ModelConfig.from_flat(None, pool, self.params, base)
+            config = base.changed(self.params, pool=pool)
             served = Setting(model.algorithm, model.lam)
             entrants[f"model {model.name}"] = (config, served)
         for spec in self.recommenders or (() if stored else USUAL_RECOMMENDERS):
             recommender, *own = spec.split(":")
-            config = ModelConfig.from_flat(recommender, pool, {**self.params, **assignments(own)})
+            config = ModelConfig().changed({**self.params, **assignments(own)}, recommender, pool)
             entrants[spec] = (config, Setting())
         return [
             Entrant(name, config, [*dict.fromkeys([BASE, served, *settings])])

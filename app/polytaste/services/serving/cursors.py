@@ -14,33 +14,43 @@ from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
 from polytaste.errors import InvalidInput
+from polytaste_models.arrays.columns import Column
 
 _HASH = np.dtype("<u4")
 ITEM_BYTES = _HASH.itemsize
 
 
 class ItemHashes:
-    """The hash of each catalogue position, and the way back."""
+    """The hash of each catalogue position, and the way back. One thread at a time extends it."""
 
-    def __init__(self, item_ids: Sequence[str], earlier: "ItemHashes | None" = None) -> None:
-        known = np.empty(0, _HASH) if earlier is None else earlier._hashes
-        added = np.array([xxh32_intdigest(each.encode()) for each in item_ids[len(known) :]], _HASH)
-        self._hashes: NDArray[np.uint32] = np.concatenate((known, added))
-        self._order = self._hashes.argsort(kind="stable")
-        self._sorted = self._hashes[self._order]
+    def __init__(self, item_ids: Sequence[str]) -> None:
+        self._hashes = Column(_hashes(item_ids))
+        self._order = self._hashes.values.argsort(kind="stable")
+        self._sorted = self._hashes.values[self._order]
+        self._later: dict[int, list[int]] = {}
 
-    def __len__(self) -> int:
-        return len(self._hashes)
+    def extend(self, item_ids: Sequence[str]) -> None:
+        """Take in the ids that have been appended."""
+        start = len(self._hashes.values)
+        if added := item_ids[start:]:
+            self._hashes = self._hashes.extended(_hashes(added))
+            for position, value in enumerate(self._hashes.values[start:].tolist(), start):
+                self._later.setdefault(value, []).append(position)
 
     def of(self, positions: NDArray[np.int32]) -> bytes:
-        return self._hashes.take(positions).tobytes()
+        return self._hashes.values.take(positions).tobytes()
 
-    def positions(self, shown: bytes) -> list[int]:
+    def positions(self, shown: bytes, items: int) -> list[int]:
+        """Among the first `items`."""
         wanted = np.frombuffer(shown, _HASH)
         starts, stops = self._sorted.searchsorted(wanted, "left"), self._sorted.searchsorted(wanted, "right")
         places = [at for span in map(range, starts.tolist(), stops.tolist()) for at in span]
-        found: list[int] = self._order[places].tolist()
-        return found
+        later = [at for value in wanted.tolist() for at in self._later.get(value, ()) if at < items]
+        return [*self._order[places].tolist(), *later]
+
+
+def _hashes(item_ids: Sequence[str]) -> NDArray[np.uint32]:
+    return np.array([xxh32_intdigest(each.encode()) for each in item_ids], _HASH)
 
 
 def encode(shown: bytes) -> str:

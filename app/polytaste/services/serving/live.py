@@ -2,59 +2,46 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import lru_cache, partial
+from dataclasses import dataclass, replace
 
 from polytaste.errors import NotFound
 from polytaste.services.serving.cursors import ItemHashes
-from polytaste.services.serving.overlay import Overlay
 from polytaste.services.serving.popularity import Popularity
+from polytaste.services.serving.profiles import Profiles
+from polytaste.services.serving.tail import Tail
 from polytaste.store import lookup, replay
-from polytaste.store.changes import Change, user_digest
+from polytaste.store.changes import Change, StoredEvent
 from polytaste.store.database import Database
 from polytaste.store.versions import Live, Version
-from polytaste_models import Item, Pipeline, Profile, Query
+from polytaste_models import Item, Pipeline, Profile
 
-CACHED_PROFILES = 2_048
-# Changing the catalogue costs as much for one item as for thousands, so a replay gathers this much first.
 _RECORDS_PER_STEP = 50_000
+"""A replay applies this much at once, which spreads the fixed cost of a write and bounds its memory."""
+_NUMBERS_PER_RECORD = 32
+"""So many numbers of a vector take as much memory as a record does."""
 
 
+@dataclass(frozen=True, eq=False)
 class View:
     """A model as of one state of the catalogue. A request reads one view from start to end."""
 
-    def __init__(
-        self, source: Version, pipeline: Pipeline, overlay: Overlay, hashes: ItemHashes, deleted: set[str]
-    ) -> None:
-        self.name = source.model
-        self.version = source.number
-        self.pipeline = pipeline
-        self.hashes = hashes
-        self.deleted = deleted
-        self._overlay = overlay
-        self._folded_in = lru_cache(CACHED_PROFILES)(partial(_fold_in, pipeline, overlay))
+    name: str
+    version: int
+    pipeline: Pipeline
+    hashes: ItemHashes
+    deleted: frozenset[str]
+    profiles: Profiles
 
     def profile(self, user_id: str) -> Profile:
-        stamp = self._overlay.stamp(user_digest(user_id))
-        return self.pipeline.profile(user_id) if stamp is None else self._folded_in(user_id, stamp)
+        return self.profiles.get(self.pipeline, user_id)
 
-    def profiles(self, user_ids: Sequence[str]) -> list[Profile]:
-        """`profile` for many users, with the candidates of the unchanged ones computed together."""
-        single = [self.profile(user_id) for user_id in user_ids]
-        unchanged = list({each.user for each in single if each.user is not None and not each.recent})
-        together = dict(zip(unchanged, self.pipeline.profiles(unchanged), strict=True))
-        return [each if each.user is None or each.recent else together[each.user] for each in single]
+    def history_length(self, user_id: str) -> int:
+        return self.profiles.length(self.pipeline, user_id)
 
     def similar(self, item_id: str) -> Profile:
-        if item_id not in self.pipeline.catalogue.index or item_id in self.deleted:
+        if item_id not in self.pipeline.catalogue.ids or item_id in self.deleted:
             raise NotFound(f"There is no item {item_id!r}.", field="item_id")
         return self.pipeline.similar(item_id)
-
-
-def _fold_in(pipeline: Pipeline, overlay: Overlay, user_id: str, _stamp: int) -> Profile:
-    digest = user_digest(user_id)
-    trained = None if digest in overlay.erased else user_id
-    return pipeline.profile(trained, overlay.events(digest, pipeline.catalogue.ids))
 
 
 class LiveModel:
@@ -63,14 +50,14 @@ class LiveModel:
         self.position = source.position
         self._database = database
         self._lock = threading.Lock()
-        self._overlay = Overlay()
-        self._popularity = Popularity(pipeline, self._overlay)
-        self._trained = pipeline
+        self._tail = Tail()
+        self._popularity = Popularity(pipeline.model.meaning, pipeline.histories, self._tail)
+        self._trained = pipeline.model
         self._overrides: tuple[object, object] = None, None
         # The newest event taken from a change that has arrived only in part.
         self._resume_after = -1
-        deleted = set(lookup.deleted_items(database))
-        self.view = View(source, pipeline, self._overlay, ItemHashes(pipeline.catalogue.ids), deleted)
+        hashes, deleted = ItemHashes(pipeline.catalogue.ids), frozenset(lookup.deleted_items(database))
+        self.view = View(source.model, source.number, pipeline, hashes, deleted, Profiles(self._tail))
 
     def popular(self, view: View, window: int | None) -> Profile:
         """The most popular items of the last `window` seconds, or of all time. It may scan every event."""
@@ -79,9 +66,9 @@ class LiveModel:
     def set_defaults(self, live: Live) -> None:
         if (live.algorithm, live.lam) != self._overrides:
             with self._lock:
-                # From the trained pipeline, so that taking an override back restores what training chose.
-                pipeline = replace(self._trained, catalogue=self.view.pipeline.catalogue)
-                self._publish(pipeline.with_defaults(live.algorithm, live.lam), self.view.deleted)
+                # From the trained model, so that taking an override back restores what training chose.
+                pipeline = replace(self.view.pipeline, model=self._trained)
+                self.view = replace(self.view, pipeline=pipeline.with_defaults(live.algorithm, live.lam))
                 self._overrides = live.algorithm, live.lam
 
     def take(self, change: Change) -> None:
@@ -101,50 +88,63 @@ class LiveModel:
         size = 0
         for change in replay.since(self._database, self.position):
             step.append(change)
-            size += 1 + len(change.events) + len(change.items)
+            size += 1 + len(change.events)
+            for item in change.items:
+                size += 1 + len(item.vector or ()) // _NUMBERS_PER_RECORD
             if size >= _RECORDS_PER_STEP:
                 self._apply(step)
                 step, size = [], 0
         self._apply(step)
 
     def _apply(self, step: Sequence[Change]) -> None:
-        self._update_catalogue(step)
-        positions = self.view.pipeline.catalogue.index
+        self._write_items(step)
+        events: list[StoredEvent] = []
         for change in step:
-            if fresh := [each for each in change.events if each.id > self._resume_after]:
-                self._overlay.add(fresh, positions)
-                self._resume_after = fresh[-1].id
-            elif change.kind == "user_erased" and change.subject:
-                self._overlay.erase_user(change.subject)
-            elif change.kind == "item_deleted" and change.subject:
-                self._overlay.erase_item(positions[change.subject])
-                # Profiles folded in since the catalogue changed may hold those events.
-                self._publish(self.view.pipeline, self.view.deleted)
+            if change.events:
+                events += (each for each in change.events if each.id > self._resume_after)
+            elif change.subject and change.kind in ("user_erased", "item_deleted"):
+                self._add_events(events)
+                events = []
+                self._erase(change.kind, change.subject)
+        self._add_events(events)
+        for change in step:
             if change.last:
                 self.position, self._resume_after = change.position, -1
+            elif change.events:
+                self._resume_after = max(self._resume_after, change.events[-1].id)
 
-    def _update_catalogue(self, step: Iterable[Change]) -> None:
-        pipeline = self.view.pipeline
-        known = pipeline.catalogue.index
+    def _add_events(self, stored: Sequence[StoredEvent]) -> None:
+        if stored:
+            pipeline, (_, user_ids, events) = self.view.pipeline, zip(*stored, strict=True)
+            positions = pipeline.catalogue.ids.positions(event.item_id for event in events)
+            self._tail.add(user_ids, pipeline.model.meaning.encode(events, positions))
+
+    def _erase(self, kind: str, subject: str) -> None:
+        if kind == "user_erased":
+            self._tail.erase_user(subject)
+            self.view.profiles.forget(subject)
+        elif (position := self.view.pipeline.catalogue.ids.position(subject)) is not None:
+            self._tail.erase_item(position)
+
+    def _write_items(self, step: Iterable[Change]) -> None:
+        view = self.view
         records: dict[str, Item] = {}
         gone: dict[str, bool] = {}
         for change in step:
-            for _, _, event in change.events:
-                if event.item_id not in known:
-                    records.setdefault(event.item_id, Item(event.item_id))
+            if change.events:
+                for item_id in view.pipeline.catalogue.ids.unknown(
+                    each.event.item_id for each in change.events
+                ):
+                    records.setdefault(item_id, Item(item_id))
             for item in change.items:
                 records[item.item_id], gone[item.item_id] = item, False
             if change.kind == "item_deleted" and change.subject:
                 records[change.subject], gone[change.subject] = Item(change.subject, hidden=True), True
-        if records:
-            deleted = self.view.deleted.difference(gone).union(filter(gone.get, gone))
-            self._publish(pipeline.with_items(records.values()), deleted)
-
-    def _publish(self, pipeline: Pipeline, deleted: set[str]) -> None:
-        hashes, item_ids = self.view.hashes, pipeline.catalogue.ids
-        if len(hashes) < len(item_ids):
-            hashes = ItemHashes(item_ids, hashes)
-        # A pipeline builds its indexes on first use, which should be here and not on the event loop.
-        labels = pipeline.catalogue.label_names[:1]
-        pipeline.recommend(pipeline.profile(""), Query(algorithm="subprofile", categories=labels))
-        self.view = View(self.source, pipeline, self._overlay, hashes, deleted)
+        if not records:
+            return
+        pipeline = view.pipeline.with_items(records.values())
+        flipped = {item_id for item_id, deleted in gone.items() if deleted != (item_id in view.deleted)}
+        view.hashes.extend(pipeline.catalogue.ids)
+        self.view = replace(
+            view, pipeline=pipeline, deleted=view.deleted ^ flipped if flipped else view.deleted
+        )

@@ -2,67 +2,68 @@
 
 import threading
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from polytaste.services.serving.overlay import GONE, Overlay
-from polytaste_models import Dataset, Pipeline, Profile
-from polytaste_models.arrays.rows import Floats
-from polytaste_models.data.dataset import EventLog
-from polytaste_models.data.feedback import Signals
+from polytaste.services.serving.tail import GONE, Tail
+from polytaste_models import Pipeline, Profile
+from polytaste_models.arrays.rows import Offsets
+from polytaste_models.data.histories import Histories
+from polytaste_models.data.meaning import Meaning
 
 _WINDOWS = 16
-# A window's start moves in steps of this share of its length, so that the trained events are seldom scanned.
+"""A site uses a handful of windows."""
 _STEP = 0.01
+"""A window's start moves in steps of this share of its length, so that trained events are seldom read."""
 
 
 @dataclass
 class _Tally:
-    trained: Floats
-    total: Floats
-    rows: int = 0
-    removals: int = 0
+    trained: Offsets
+    total: Offsets
+    counted: int = 0
+    """How much of the tail is in `total`."""
+    erasures: int = 0
 
 
 class Popularity:
-    def __init__(self, pipeline: Pipeline, overlay: Overlay) -> None:
-        self._overlay = overlay
+    def __init__(self, meaning: Meaning, histories: Histories, tail: Tail) -> None:
+        self._meaning = meaning
+        self._tail = tail
         self._lock = threading.Lock()
-        self._tally = lru_cache(_WINDOWS)(partial(_trained_tally, pipeline))
+        self._tally = lru_cache(_WINDOWS)(partial(_trained_tally, meaning, histories))
 
     def profile(self, pipeline: Pipeline, window: int | None) -> Profile:
         since = None if window is None else (time.time() - window) // (window * _STEP) * (window * _STEP)
         with self._lock:
             tally = self._tally(since)
-            removals, rows = self._overlay.removals, self._overlay.rows
-            if tally.removals != removals:
-                tally.total, tally.rows, tally.removals = tally.trained, 0, removals
-            if tally.rows < len(rows):
-                total = _activity(pipeline, self._signals(pipeline, rows[tally.rows :]), since)
-                total = np.pad(total, (0, max(len(tally.total) - len(total), 0)))
+            erasures, events = self._tail.erasures, self._tail.events
+            if tally.erasures != erasures:
+                tally.total, tally.counted, tally.erasures = tally.trained, 0, erasures
+            if tally.counted < len(events):
+                new = events[tally.counted :].copy()
+                new = new[new["item"] != GONE]
+                columns = new["item"], new["type"], new["value"], new["time"]
+                total = _counts(self._meaning, since, len(tally.total), *columns)
                 total[: len(tally.total)] += tally.total
-                tally.total, tally.rows = total, len(rows)
+                tally.total, tally.counted = total, len(events)
             counts = tally.total
-        return pipeline.popular(counts[: len(pipeline.catalogue.ids)])
-
-    def _signals(self, pipeline: Pipeline, rows: NDArray[Any]) -> Signals:
-        kept = rows.copy()
-        kept = kept[kept["item"] != GONE]
-        log = EventLog(np.array([0, len(kept)]), kept["item"], kept["type"], kept["value"], kept["time"])
-        return Dataset((), (), list(self._overlay.type_names), log).signals(pipeline.feedback)
+        return pipeline.popular(counts[: len(pipeline.catalogue)])
 
 
-def _trained_tally(pipeline: Pipeline, since: float | None) -> _Tally:
-    counts = _activity(pipeline, pipeline.signals, since)
+def _trained_tally(meaning: Meaning, histories: Histories, since: float | None) -> _Tally:
+    counts = _counts(meaning, since, 0, histories.item, histories.type, histories.value, histories.time)
     return _Tally(counts, counts)
 
 
-def _activity(pipeline: Pipeline, signals: Signals, since: float | None) -> Floats:
-    """Counts by the pipeline's own rule. Without a window, events of unknown time count too."""
-    if since is None:
-        signals, since = signals._replace(time=np.broadcast_to(0.0, len(signals.time))), 0.0
-    return replace(pipeline, signals=signals).activity(since)
+def _counts(meaning: Meaning, since: float | None, least_items: int, *columns: NDArray[Any]) -> Offsets:
+    """Per item, the events that speak for it. Without a window, those of unknown time count too."""
+    items, types, values, times = columns
+    if since is not None:
+        recent = np.flatnonzero(times >= since)
+        items, types, values = items[recent], types[recent], values[recent]
+    return np.bincount(items[meaning.speak_for(types, values)], minlength=least_items)

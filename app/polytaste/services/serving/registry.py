@@ -16,6 +16,7 @@ from polytaste.store.changes import Change
 from polytaste.store.database import Database
 from polytaste.store.versions import Live, Version
 from polytaste_models import ModelError, Pipeline
+from polytaste_models.warmup import warm
 
 _RETRY_SECONDS = 5
 
@@ -106,7 +107,7 @@ class Serving:
         about = {"model": version.model, "version": version.number}
         try:
             pipeline = artifacts.load(self._settings, version.folder)
-            pipeline.warm()
+            warm(pipeline)
         except Exception as error:
             self._retry_at[version.folder] = time.monotonic() + _RETRY_SECONDS
             unexpected = not isinstance(error, ModelError | PolytasteError)

@@ -58,7 +58,7 @@ def build(settings: Settings, lease: Lease, progress: Progress) -> Built:
             folder=lease.token,
             position=position,
             config=config.model_dump(mode="json"),
-            findings=dict(pipeline.findings),
+            findings=pipeline.model.findings,
             users=len(dataset.user_ids),
             items=len(dataset.items),
             events=len(dataset.log.item),
@@ -69,7 +69,7 @@ def build(settings: Settings, lease: Lease, progress: Progress) -> Built:
             return Built(draft)
         stand_in = partial(
             train,
-            config=config.model_copy(update={"validation": False, "precompute_mb": 0, "pool": "fold-in"}),
+            config=config.changed({"validation": False, "retrieval.precompute_mb": 0}, pool="fold-in"),
             previous=draft.findings,
             runner=runner,
             progress=_between(progress, 0.6, 0.95, f"comparing with version {current.number}"),

@@ -12,7 +12,8 @@ import numpy as np
 from polytaste.store import replay
 from polytaste.store.database import Database
 from polytaste_models import Dataset, Event, Pipeline, Query, Rows
-from polytaste_models.arrays.rows import Doubles, Indices, Mask, Offsets
+from polytaste_models.arrays.rows import Doubles, Mask, Offsets
+from polytaste_models.data.histories import number_pairs
 from polytaste_models.evaluation import significance
 from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.evaluation.relevance import judged_users
@@ -38,8 +39,8 @@ def fresh_events(database: Database, dataset: Dataset, after: int, until: int) -
         if change.position <= until:
             pairs = (users[new.user_id] * len(items) + items[new.event.item_id] for new in change.events)
             parts.append(np.fromiter(pairs, np.int64))
-    later, keys = np.sort(np.concatenate(parts)), _owners(dataset) * np.int64(len(items)) + dataset.log.item
-    fresh: Mask = _occurrences(later, keys) == _occurrences(keys, keys)
+    later, keys = np.sort(np.concatenate(parts)), dataset.log.owners * np.int64(len(items)) + dataset.log.item
+    fresh: Mask = _occurrences(later, keys) == _occurrences(np.sort(keys), keys)
     return fresh
 
 
@@ -62,14 +63,14 @@ def judge(dataset: Dataset, fresh: Mask, active: Pipeline, train: Callable[[Data
 
 def _hold_back(dataset: Dataset, fresh: Mask, active: Pipeline) -> Split:
     """Half of the fresh pairs of some users."""
-    owners, random = _owners(dataset), np.random.default_rng(0)
+    owners, random = dataset.log.owners, np.random.default_rng(0)
     users = np.unique(owners[fresh])
     # Otherwise a flood of new accounts would set the test that the model trained on them then passes.
-    known = set(active.user_ids)
+    known = active.histories.user_ids
     regulars = [user for user in users.tolist() if dataset.user_ids[user] in known]
     chosen = random.permutation(regulars if len(regulars) >= 2 * FEWEST_USERS else users)[:MOST_USERS]
-    pair = np.cumsum((np.diff(owners, prepend=-1) != 0) | (np.diff(dataset.log.item, prepend=-1) != 0))
-    held = fresh & np.isin(owners, chosen) & random.integers(2, size=len(pair) + 1, dtype=np.bool_)[pair]
+    pairs, edges = number_pairs(dataset.log, len(dataset.items))
+    held = fresh & np.isin(owners, chosen) & random.integers(2, size=edges[-1], dtype=np.bool_)[pairs]
     return Split(dataset.subset(~held), dataset.subset(held).preferences())
 
 
@@ -86,13 +87,11 @@ def _scores(pipeline: Pipeline, referee: Judge) -> Doubles:
                 *(column[span].tolist() for column in data.log[1:]), strict=True
             )
         ]
-        ranking = pipeline.recommend(pipeline.profile(None, history), Query(LIST_LENGTH, "none"))
-        lists[row, : len(ranking.items)] = [positions[pipeline.catalogue.ids[item]] for item in ranking.items]
+        listed = pipeline.recommend(pipeline.profile(None, history), Query(LIST_LENGTH, "none"))
+        lists[row, : len(listed.items)] = [
+            positions[name] for name in pipeline.catalogue.ids.take(listed.items)
+        ]
     return referee.per_user(lists, ["ndcg"])["ndcg"]
-
-
-def _owners(dataset: Dataset) -> Indices:
-    return np.arange(len(dataset.user_ids), dtype=np.int32).repeat(np.diff(dataset.log.indptr))
 
 
 def _occurrences(ascending: Offsets, keys: Offsets) -> Offsets:

@@ -90,9 +90,8 @@ def run_job(
 
 def configure(request: Mapping[str, Any], current: Version | None) -> "ModelConfig":
     """The active version's configuration, changed as the request says."""
-    config = polytaste_models.ModelConfig
-    base = None if current is None else config.model_validate(current.config)
-    return config.from_flat(request.get("recommender"), request.get("pool"), request.get("params", {}), base)
+    base = polytaste_models.ModelConfig.model_validate({} if current is None else current.config)
+    return base.changed(request.get("params", {}), request.get("recommender"), request.get("pool"))
 
 
 def assignments(texts: Iterable[str]) -> dict[str, str]:

@@ -1,0 +1,56 @@
+"""The profiles of users whose history has changed since training: one each, for those who were read last."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from polytaste.services.serving.tail import Tail
+from polytaste.store.changes import user_digest
+from polytaste_models import Pipeline, Profile
+
+CACHED_PROFILES = 2_048
+"""More than are active at once on one worker, at about 15 KB for an ordinary one."""
+
+
+class _Entry(NamedTuple):
+    stamp: tuple[int, int]
+    items: int
+    """The size of the catalogue at the time. A request that began earlier may have a smaller one."""
+    profile: Profile
+
+
+@dataclass(slots=True)
+class _Slot:
+    entry: _Entry | None = None
+
+
+class Profiles:
+    def __init__(self, tail: Tail) -> None:
+        self._tail = tail
+        self._slot = lru_cache(CACHED_PROFILES)(lambda digest: _Slot())
+
+    def length(self, pipeline: Pipeline, user_id: str) -> int:
+        """How many events the user's profile would hold, without making it."""
+        user = pipeline.histories.user_ids.position(user_id)
+        return self._tail.length(user_digest(user_id)) + (
+            0 if user is None else pipeline.histories.length(user)
+        )
+
+    def get(self, pipeline: Pipeline, user_id: str) -> Profile:
+        digest, items = user_digest(user_id), len(pipeline.catalogue)
+        stamp = self._tail.stamp(digest)
+        if stamp is None:
+            return pipeline.profile(user_id)
+        slot = self._slot(digest)
+        if (entry := slot.entry) and entry.stamp == stamp and entry.items <= items:
+            return entry.profile
+        profile = pipeline.profile(None if digest in self._tail.erased_users else user_id)
+        events = self._tail.of_user(digest)
+        known = events.compress(events["item"] < items)
+        profile.recent = known if len(known) else None
+        if len(known) == len(events):
+            slot.entry = _Entry(stamp, items, profile)
+        return profile
+
+    def forget(self, digest: str) -> None:
+        self._slot(digest).entry = None

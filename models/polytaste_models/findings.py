@@ -1,0 +1,73 @@
+"""What a training found out, for the next training and for people. Light enough for a command line."""
+
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from polytaste_models.options import Options
+
+
+class Member(Options):
+    recommender: str
+    params: dict[str, Any] = {}
+    weight: float = 1.0
+
+
+class Recipe(Options):
+    """The blend that `auto` chose."""
+
+    members: list[Member]
+    """The first is the lead, which also recommends for sub-profiles."""
+    trend: float = 0.0
+    """Scores are multiplied by each item's momentum to this power."""
+
+
+class Searched(Options):
+    """The search behind a recipe, which a retrain repeats only if these no longer hold."""
+
+    events: int
+    settings: dict[str, Any]
+    trials: int
+    families: dict[str, float]
+    """The quality of each family's best model on its own."""
+
+
+class HeldOut(Options):
+    split: str
+    users: int
+    draws: int
+    cut_off: int
+
+
+class Choice(Options):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    algorithm: str
+    lam: float = Field(alias="lambda")
+
+
+class Measured(Choice):
+    """How an algorithm and λ did on the held-out events."""
+
+    ndcg: float
+    alpha_ndcg: float
+    err_ia: float
+    s_recall: float
+    ild: float
+
+
+class Findings(Options):
+    """`recipe` and `search` are for `auto` alone. The rest is missing where no events were held out."""
+
+    recipe: Recipe | None = None
+    search: Searched | None = None
+    validation: HeldOut | None = None
+    calibration: list[float] | None = None
+    """The ranker's weights, in the order of its features."""
+    chosen: Choice | None = None
+    scores: dict[str, float] | None = None
+    """The metrics of what was chosen."""
+    tradeoff: list[Measured] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: found for name, found in self.model_dump(mode="json").items() if found is not None}
