@@ -4,7 +4,8 @@
 
 Each training is the best of three runs after one that warms up, and its nDCG@20 on a random fifth of the
 ratings is printed beside it. Polytaste is timed through `train` and `recommend_many`, with nothing
-precomputed, so its training includes all that a pipeline is made of. LensKit and RecTools take part if they are installed.
+precomputed, so its training includes all that a pipeline is made of. LensKit and RecTools take part if
+they are installed.
 """
 
 import argparse

@@ -22,11 +22,11 @@ from polytaste_models.data.items import Item
 from polytaste_models.errors import ModelError
 from polytaste_models.model import Model
 from polytaste_models.query import ItemList, Profile, Query, Taste
-from polytaste_models.rerankers import Reranker, choose
+from polytaste_models.rerankers import BASE_ORDER, Reranker, choose
 from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.subprofiles import split, tastes_of
 from polytaste_models.rules.eligible import blocked_items
-from polytaste_models.rules.place import place
+from polytaste_models.rules.place import place, place_in_order
 from polytaste_models.rules.reasons import explain
 from polytaste_models.supply import Supply
 
@@ -89,10 +89,18 @@ class Pipeline:
 
     def recommend_many(self, profiles: Iterable[Profile], query: Query = Query()) -> Iterator[ItemList]:  # noqa: B008
         """`recommend` for each profile in turn, with trained users scored together on all cores."""
-        remaining, reranker = iter(profiles), self._settle(query)[2]
+        remaining, (algorithm, lam, reranker) = iter(profiles), self._settle(query)
+        blocked = blocked_items(self.catalogue, query)
         while batch := list(islice(remaining, _BATCH)):
-            self.supply.prefetch(batch, query, reranker)
-            yield from (self.recommend(profile, query) for profile in batch)
+            placed: dict[Profile, ItemList] = {}
+            if reranker is BASE_ORDER and lam != "auto" and not query.explain:
+                # With nothing to rank or diversify, the candidates are the list.
+                chosen, blocks = self.supply.best(batch, query, blocked)
+                lists = (each for block in blocks for each in place_in_order(block, algorithm, lam))
+                placed.update(zip(chosen, lists, strict=True))
+            else:
+                self.supply.prefetch(batch, query, reranker)
+            yield from (placed.get(profile) or self.recommend(profile, query) for profile in batch)
 
     def tastes(self, profile: Profile) -> list[Taste]:
         likes, categories = self.supply.history(profile).likes, self.catalogue.categories

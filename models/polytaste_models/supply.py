@@ -1,7 +1,9 @@
 """A request's candidates, from the cheapest place with enough: precomputed, cached, or made to order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +21,8 @@ from polytaste_models.retrieval.retriever import Scope
 from polytaste_models.retrieval.reuse import Cached, outranked
 from polytaste_models.retrieval.scores import proxy_trust
 from polytaste_models.rules.eligible import barred_items
+
+R = TypeVar("R")
 
 _NO_EVENTS = np.empty(0, EVENT)
 _CANDIDATES_PER_PLACE = 2
@@ -70,23 +74,30 @@ class Supply:
         depth = self.model.config.retrieval.candidates
         if _needed(query, reranker) > depth or query.allow_seen or query.categories:
             return
-        lacking = [
-            (profile, profile.user)
-            for profile in profiles
-            if profile.user is not None
-            and profile.recent is None
-            and self._precomputed_row(profile) < 0
-            and not _has_cached(profile, reranker)
-        ]
-        users = np.array([user for _, user in lacking], np.int32)
-        blocks = [users[start:stop] for start, stop in spans(len(users), len(self.catalogue))]
-
-        def compute(block: Indices) -> list[Cached]:
-            return self._compute(self.trained_history(block), reranker.uses_lists)
-
-        computed = (each for block in Runner().map(compute, blocks) for each in block)
-        for (profile, _), cached in zip(lacking, computed, strict=True):
+        lacking = [each for each in profiles if self._in_blocks(each) and not _has_cached(each, reranker)]
+        computed = self._map(lambda history: self._compute(history, reranker.uses_lists), lacking)
+        for profile, cached in zip(lacking, chain.from_iterable(computed), strict=True):
             profile.cached = cached
+
+    def best(
+        self, profiles: Sequence[Profile], query: Query, blocked: Mask
+    ) -> tuple[list[Profile], Iterator[CandidateLists]]:
+        """Those of the profiles that gain by it, and blocks of their best `query.n` items and no more."""
+
+        def compute(history: History) -> CandidateLists:
+            return self.retrieve(history, self.scope(history, blocked, query.allow_seen), query.n, False)
+
+        chosen = list(filter(self._in_blocks, profiles))
+        return chosen, self._map(compute, chosen)
+
+    def _in_blocks(self, profile: Profile) -> bool:
+        """Whether this is an unchanged user with nothing precomputed."""
+        return profile.user is not None and profile.recent is None and self._precomputed_row(profile) < 0
+
+    def _map(self, compute: Callable[[History], R], profiles: Sequence[Profile]) -> Iterator[R]:
+        users = np.array([profile.user for profile in profiles], np.int32)
+        blocks = [users[start:stop] for start, stop in spans(len(users), len(self.catalogue))]
+        return Runner().map(lambda block: compute(self.trained_history(block)), blocks)
 
     def _precomputed_row(self, profile: Profile) -> int:
         kept = self.model.precomputed
@@ -116,7 +127,9 @@ class Supply:
         cached = profile.cached
         if cached is None or not _has_cached(profile, reranker) or not self._still_good(cached, profile):
             cached = self._compute(self.history(profile), reranker.uses_lists, profile.popularity)[0]
-        profile.cached = cached._replace(revision=self.catalogue.revision)
+        elif cached.revision != self.catalogue.revision:
+            cached = cached._replace(revision=self.catalogue.revision)
+        profile.cached = cached
         return self._unpack(cached.lists, cached.row, blocked, reranker)
 
     def _still_good(self, cached: Cached, profile: Profile) -> bool:

@@ -162,6 +162,8 @@ def test_facets_and_depth():
     [
         Query(),
         Query(5, "none"),
+        Query(0, "none"),
+        Query(30, lam=0, categories=["g1"], exclude=[30], allow_seen=True),
         Query(5, "mmr", exclude=[3]),
         Query(categories=["g1"]),
         Query(90, allow_seen=True),

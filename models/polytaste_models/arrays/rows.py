@@ -1,5 +1,6 @@
 """Compressed sparse rows: the one shape in which histories, categories and lists reach a kernel."""
 
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -65,12 +66,14 @@ class Rows(NamedTuple):
     @staticmethod
     def from_maps(maps: Iterable[Mapping[str, float]], index: dict[str, int]) -> "Rows":
         """One row per map, with ascending columns. Names that `index` lacks are added to it."""
-        lengths, entries = [], []
-        for weights in maps:
-            lengths.append(len(weights))
-            entries += sorted((index.setdefault(name, len(index)), w) for name, w in weights.items())
-        table = np.array(entries, np.float64).reshape(-1, 2)
-        return Rows.of(offsets(lengths), table[:, 0], table[:, 1], len(index))
+        sizes, numbers, weights = array("q"), array("i"), array("f")
+        for row in maps:
+            sizes.append(len(row))
+            numbers.fromlist([index.setdefault(name, len(index)) for name in row])
+            weights.extend(row.values())
+        lengths, columns, values = np.asarray(sizes), np.asarray(numbers), np.asarray(weights)
+        order = (np.arange(len(lengths)).repeat(lengths) * len(index) + columns).argsort()
+        return Rows(offsets(lengths), columns[order], values[order], len(index))
 
     @staticmethod
     def stack(parts: Sequence["Rows"]) -> "Rows":

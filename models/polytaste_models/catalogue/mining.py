@@ -18,13 +18,14 @@ _MOST_CATEGORIES = 24
 
 def embed(likes: Rows, seed: int) -> Floats:
     """[items, DIMENSIONS] unit vectors, by subspace iteration. Items without likes get zeros."""
-    degrees = likes.lengths.repeat(likes.lengths) * likes.column_counts()[likes.indices]
+    counts = likes.column_counts()
+    degrees = likes.lengths.repeat(likes.lengths) * counts[likes.indices]
     matrix = likes.with_values(degrees**-0.5).to_scipy()
     basis = np.random.default_rng(seed).standard_normal((likes.width, DIMENSIONS), np.float32)
-    weights = np.sqrt(likes.column_counts(), dtype=np.float32)[:, None]
+    weights = np.sqrt(counts, dtype=np.float32)[:, None]
     weights /= np.linalg.norm(weights)
     # Damping rare items keeps small closed groups, whose singular value is always 1, from taking every axis.
-    damping = np.sqrt(likes.column_counts() / (likes.column_counts() + 10), dtype=np.float32)[:, None]
+    damping = np.sqrt(counts / (counts + 10), dtype=np.float32)[:, None]
     for _ in range(5):
         basis = damping * (matrix.T @ (matrix @ (damping * basis)))
         basis -= 0.9 * weights * (weights.T @ basis)  # the first axis is only popularity

@@ -17,9 +17,9 @@ def relative(scores: Floats) -> Doubles:
 
 
 @inner
-def base_relevance(candidates: Candidates) -> Doubles:
+def relevance(scores: Floats) -> Doubles:
     """R's scores stretched over 0 to 1, as distances are, so that λ = 0.5 is a balance on any scale."""
-    values = relative(candidates.scores[: candidates.base])
+    values = relative(scores)
     low = values[-1] if values[-1] < 1 else 0.0
     for i in range(len(values)):
         values[i] = (values[i] - low) / (1 - low)

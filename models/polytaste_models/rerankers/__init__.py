@@ -1,6 +1,5 @@
 """The fourth stage: from chances and tastes to an order. One method a module; see `inputs`."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from polytaste_models.rerankers.coverage import coverage
 from polytaste_models.rerankers.dpp import dpp
 from polytaste_models.rerankers.dum import dum
 from polytaste_models.rerankers.flagship import flagship
-from polytaste_models.rerankers.inputs import NO_CHANCES, NO_VECTORS, Ranked
+from polytaste_models.rerankers.inputs import NO_CHANCES, NO_VECTORS, Pick, Ranked
 from polytaste_models.rerankers.max_sum import max_sum
 from polytaste_models.rerankers.mmr import mmr
 from polytaste_models.rerankers.swap import swap
@@ -26,7 +25,7 @@ from polytaste_models.retrieval.candidates import Candidates
 class Reranker(NamedTuple):
     """A method and what it reads. Nothing else is computed for it."""
 
-    pick: Callable[[Ranked, int, float], Indices]
+    pick: Pick
     uses_categories: bool = True
     uses_distances: bool = False
     uses_lists: bool = False

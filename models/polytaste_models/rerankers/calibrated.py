@@ -8,7 +8,7 @@ import numpy as np
 
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Indices
-from polytaste_models.ranking.relevance import base_relevance, taste_weights
+from polytaste_models.ranking.relevance import relevance, taste_weights
 from polytaste_models.rerankers.cascade import categories_of
 from polytaste_models.rerankers.inputs import Ranked, new_picks
 
@@ -19,7 +19,7 @@ ALPHA = 0.01
 @kernel
 def calibrated(ranked: Ranked, n: int, lam: float) -> Indices:
     candidates = ranked.candidates
-    values, picks = base_relevance(candidates), new_picks(n)
+    values, picks = relevance(candidates.scores[: candidates.base]), new_picks(n)
     indptr, tastes, shares = categories_of(candidates, candidates.base)
     wanted, listed = taste_weights(candidates), np.zeros(candidates.categories.width, np.float64)
     for i in range(len(values)):

@@ -1,22 +1,43 @@
 """Distances between candidates: of their vectors if there are any, and otherwise of their categories."""
 
+from collections.abc import Callable
+from functools import wraps
+
 import numpy as np
 
-from polytaste_models.arrays.jit import inner, leaf
+from polytaste_models.arrays.jit import inner, kernel, leaf
 from polytaste_models.arrays.rows import Floats, Indices, Offsets
 from polytaste_models.recommenders.factors import dot
-from polytaste_models.rerankers.inputs import Ranked
+from polytaste_models.rerankers.inputs import Pick, Ranked
 
+Coordinates = tuple[Indices, Offsets, Indices, Floats]
 Points = tuple[Indices, Offsets, Indices, Floats, Floats]
 
 
+def by_distance(pick: Callable[[Floats, Coordinates, int, float], Indices]) -> Pick:
+    """Compile a re-ranker that reads only R's scores and distances, and hand it just those.
+
+    Numba takes 3 µs to unpack all of `Ranked`, which is half of what one of these runs for.
+    """
+    compiled = kernel(pick)
+
+    @wraps(pick)
+    def rerank(ranked: Ranked, n: int, lam: float) -> Indices:
+        candidates, _, vectors, rows = ranked
+        coordinates = rows, candidates.categories.indptr, candidates.categories.indices, vectors
+        return compiled(candidates.scores[: candidates.base], coordinates, n, lam)
+
+    return rerank
+
+
 @inner
-def points_of(ranked: Ranked) -> Points:
-    """What distances are read from, and room for the factors that give vectors length 1. Few are needed."""
-    categories, scales = ranked.candidates.categories, np.empty(ranked.candidates.base, np.float32)
+def points_of(coordinates: Coordinates) -> Points:
+    """With room for the factors that give vectors length 1. Few are ever needed."""
+    rows, indptr, indices, vectors = coordinates
+    scales = np.empty(len(rows), np.float32)
     for i in range(len(scales)):
         scales[i] = -1
-    return ranked.vector_rows, categories.indptr, categories.indices, ranked.vectors, scales
+    return rows, indptr, indices, vectors, scales
 
 
 @leaf

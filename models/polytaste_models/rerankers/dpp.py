@@ -7,20 +7,19 @@ items with the same categories stay recommendable.
 
 import numpy as np
 
-from polytaste_models.arrays.jit import kernel
-from polytaste_models.arrays.rows import Indices
-from polytaste_models.ranking.relevance import base_relevance
-from polytaste_models.rerankers.distances import points_of, similarity
-from polytaste_models.rerankers.inputs import Ranked, new_picks
+from polytaste_models.arrays.rows import Floats, Indices
+from polytaste_models.ranking.relevance import relevance
+from polytaste_models.rerankers.distances import Coordinates, by_distance, points_of, similarity
+from polytaste_models.rerankers.inputs import new_picks
 
 EPSILON = 0.1
 """What is left of the volume of an item that is just like a pick."""
 
 
-@kernel
-def dpp(ranked: Ranked, n: int, lam: float) -> Indices:
+@by_distance
+def dpp(scores: Floats, coordinates: Coordinates, n: int, lam: float) -> Indices:
     """A gain only falls, so a candidate's Cholesky row is extended only while it could still win."""
-    points, own, picks = points_of(ranked), base_relevance(ranked.candidates), new_picks(n)
+    points, own, picks = points_of(coordinates), relevance(scores), new_picks(n)
     size, scale = len(own), -lam / np.log(EPSILON)
     gains, residual = np.empty(size, np.float64), np.empty(size, np.float64)
     compared, cholesky, pivots = (

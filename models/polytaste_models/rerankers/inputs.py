@@ -1,10 +1,11 @@
 """What a re-ranker is given, and what it answers.
 
-Every re-ranker is a kernel `f(ranked, n, λ) -> picks`, with 0 < n ≤ `candidates.base`. λ weighs diversity.
+Every re-ranker is `f(ranked, n, λ) -> picks`, with 0 < n ≤ `candidates.base`. λ weighs diversity.
 `picks[0]` are positions among the candidates, and `picks[1]` the taste that each was picked for, or -1.
 Ties go to the earlier position.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,9 @@ class Ranked(NamedTuple):
     """Distance is between these, unless they have no columns: then it is between categories."""
     vector_rows: Indices
     """Where each of R is in `vectors`."""
+
+
+Pick = Callable[[Ranked, int, float], Indices]
 
 
 @inner

@@ -5,17 +5,16 @@ The sum of distances is divided by the number of picks, so that λ means the sam
 
 import numpy as np
 
-from polytaste_models.arrays.jit import kernel
-from polytaste_models.arrays.rows import Indices
-from polytaste_models.ranking.relevance import base_relevance
-from polytaste_models.rerankers.distances import distance, points_of
-from polytaste_models.rerankers.inputs import Ranked, new_picks
+from polytaste_models.arrays.rows import Floats, Indices
+from polytaste_models.ranking.relevance import relevance
+from polytaste_models.rerankers.distances import Coordinates, by_distance, distance, points_of
+from polytaste_models.rerankers.inputs import new_picks
 
 
-@kernel
-def max_sum(ranked: Ranked, n: int, lam: float) -> Indices:
+@by_distance
+def max_sum(scores: Floats, coordinates: Coordinates, n: int, lam: float) -> Indices:
     """Distances not yet computed count as 1, and are computed only while the candidate could still win."""
-    points, own, picks = points_of(ranked), base_relevance(ranked.candidates), new_picks(n)
+    points, own, picks = points_of(coordinates), relevance(scores), new_picks(n)
     closeness, compared = np.empty(len(own), np.float64), np.empty(len(own), np.int32)
     for i in range(len(own)):
         own[i], closeness[i], compared[i] = (1 - lam) * own[i] + lam, 0, 0

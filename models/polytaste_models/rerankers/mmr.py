@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from polytaste_models.arrays.jit import kernel
-from polytaste_models.arrays.rows import Indices
-from polytaste_models.ranking.relevance import base_relevance
-from polytaste_models.rerankers.distances import distance, points_of
-from polytaste_models.rerankers.inputs import Ranked, new_picks
+from polytaste_models.arrays.rows import Floats, Indices
+from polytaste_models.ranking.relevance import relevance
+from polytaste_models.rerankers.distances import Coordinates, by_distance, distance, points_of
+from polytaste_models.rerankers.inputs import new_picks
 
 
-@kernel
-def mmr(ranked: Ranked, n: int, lam: float) -> Indices:
+@by_distance
+def mmr(scores: Floats, coordinates: Coordinates, n: int, lam: float) -> Indices:
     """A gain only falls, so a candidate is compared with later picks only while it could still win."""
-    points, own, picks = points_of(ranked), base_relevance(ranked.candidates), new_picks(n)
+    points, own, picks = points_of(coordinates), relevance(scores), new_picks(n)
     gains, compared = np.empty(len(own), np.float64), np.empty(len(own), np.int32)
     for i in range(len(own)):
         own[i] *= 1 - lam

@@ -18,6 +18,8 @@ from polytaste_models.retrieval.subprofiles import tastes_of
 
 _NO_ROWS = Rows.empty(0, 0)
 _NO_TASTES = _NO_ROWS.indices, _NO_ROWS.values, _NO_ROWS, _NO_ROWS
+_IN_ORDER = np.empty(0, np.int64)
+"""In place of a sort: most recommenders give their best first."""
 _USUAL_LIKES = 20
 """The history is unknown, so the ranker is told of an ordinary one."""
 _LEAST_LIKE = 1e-6
@@ -43,7 +45,7 @@ def diversify(
     reranker, given = choose(algorithm, n, lam), np.ascontiguousarray(scores, np.float64)
     size = len(given)
     order, relevance = np.empty(size, np.int32), np.empty(size, np.float32)
-    if not _rank(given, given.argsort(), order, relevance):
+    if not (_rank(given, _IN_ORDER, order, relevance) or _rank(given, given.argsort(), order, relevance)):
         raise ModelError("scores must be finite numbers")
     points = NO_VECTORS if vectors is None else np.ascontiguousarray(vectors, np.float32)
     if vectors is not None and (points.ndim != 2 or len(points) != size or not points.shape[1]):
@@ -84,20 +86,21 @@ def _by_category(
 def _rank(scores: Doubles, ascending: Offsets, order: Indices, relevance: Floats) -> bool:
     """Fill `order`, with ties by position as NumPy's fast sort does not, and `relevance` in that order.
 
-    Returns whether the scores are finite.
+    Returns whether the scores are finite, and in the order that `ascending` says.
     """
     size = len(scores)
     places, free = np.empty(size, np.int32), np.empty(size, np.int32)
-    first, last, finite = 0, np.nan, True
+    first, last, top = 0, np.inf, 0.0
     for rank in range(size):
-        position = np.uint64(ascending[size - 1 - rank])
-        finite &= abs(scores[position]) < np.inf
+        position = np.uint64(ascending[size - 1 - rank] if len(ascending) else rank)
+        if not (abs(scores[position]) < np.inf and scores[position] <= last):
+            return False
+        top = max(top, scores[position])
         first, last = first if scores[position] == last else rank, scores[position]
         places[position], free[rank] = first, rank
-    top = scores[ascending[-1]] if size else 0.0
     for entry in range(size):
         place = np.uint32(places[entry])
         slot = np.uint32(free[place])
         order[slot], free[place] = entry, free[place] + 1
         relevance[slot] = scores[entry] / top if last >= 0 and top > 0 else 1 - place / size
-    return finite
+    return True

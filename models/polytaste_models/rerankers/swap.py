@@ -7,16 +7,15 @@ cost more is passed over. The list is in relevance order, and a top 10 is no pre
 
 import numpy as np
 
-from polytaste_models.arrays.jit import kernel
-from polytaste_models.arrays.rows import Indices
-from polytaste_models.ranking.relevance import base_relevance
-from polytaste_models.rerankers.distances import distance, points_of
-from polytaste_models.rerankers.inputs import Ranked, new_picks
+from polytaste_models.arrays.rows import Floats, Indices
+from polytaste_models.ranking.relevance import relevance
+from polytaste_models.rerankers.distances import Coordinates, by_distance, distance, points_of
+from polytaste_models.rerankers.inputs import new_picks
 
 
-@kernel
-def swap(ranked: Ranked, n: int, lam: float) -> Indices:
-    points, values, picks = points_of(ranked), base_relevance(ranked.candidates), new_picks(n)
+@by_distance
+def swap(scores: Floats, coordinates: Coordinates, n: int, lam: float) -> Indices:
+    points, values, picks = points_of(coordinates), relevance(scores), new_picks(n)
     listed, spread, offered = picks[0], np.zeros(n, np.float64), np.empty(n, np.float64)
     for a in range(n):
         for b in range(a):
