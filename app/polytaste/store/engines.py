@@ -1,11 +1,13 @@
 """Engines for the two databases, set up so that a committed write survives a power cut."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from polytaste.errors import InvalidInput
@@ -13,6 +15,9 @@ from polytaste.settings import Settings
 
 # Long enough for the last step of the largest import, which writes its items in one transaction.
 LOCK_WAIT_SECONDS = 600
+
+# SQLite's cache for each connection: enough for the hot index pages, and little for pages read once.
+_CACHE_KIB, _SCAN_CACHE_KIB = 32_000, 2_000
 
 _COMMON: dict[str, Any] = {
     "hide_parameters": True,
@@ -55,6 +60,19 @@ def create(url: URL) -> Engine:
     return _sqlite(url) if url.drivername == "sqlite" else _postgresql(url)
 
 
+@contextmanager
+def scanning(connection: Connection) -> Iterator[None]:
+    """Go once through much of the store without filling SQLite's cache, and the process, with it."""
+    if connection.dialect.name != "sqlite":
+        yield
+        return
+    connection.exec_driver_sql(f"PRAGMA cache_size = -{_SCAN_CACHE_KIB}")
+    try:
+        yield
+    finally:
+        connection.exec_driver_sql(f"PRAGMA cache_size = -{_CACHE_KIB}")
+
+
 def _sqlite(url: URL) -> Engine:
     Path(str(url.database)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # With no isolation level the driver starts no transaction of its own; `Database` says which kind.
@@ -65,10 +83,10 @@ def _sqlite(url: URL) -> Engine:
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         # A batch touches index pages all over the file. Rare checkpoints write each of them back once.
         connection.executescript(
-            """
+            f"""
             PRAGMA synchronous = FULL;
             PRAGMA secure_delete = ON;
-            PRAGMA cache_size = -32000;
+            PRAGMA cache_size = -{_CACHE_KIB};
             PRAGMA wal_autocheckpoint = 16000;
             PRAGMA journal_size_limit = 134217728;
             """

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, select
 
-from polytaste.store import bulk, rows
+from polytaste.store import bulk, engines, rows
 from polytaste.store.changes import Change
 from polytaste.store.database import Database
 from polytaste.store.tables import changes, items
@@ -15,6 +16,8 @@ from polytaste_models import Item
 
 CHUNK = 20_000
 """Entries of the log, or events of one entry, that are read at once."""
+
+Page = list[tuple[Any, ...]]
 
 
 def since(database: Database, position: int) -> Iterator[Change]:
@@ -29,15 +32,16 @@ def since(database: Database, position: int) -> Iterator[Change]:
             entries = bulk.fetch(connection, page.limit(CHUNK))
             if not entries:
                 return
-            yield from _changes(connection, entries)
+            written = _last_written(connection, entries)
+            with engines.scanning(connection) if len(written) > rows.ITEM_PAGE else nullcontext():
+                yield from _changes(connection, entries, written)
             position = entries[-1][0]
             if len(entries) < CHUNK:
                 return
 
 
-def _changes(connection: Connection, entries: list[tuple[Any, ...]]) -> Iterator[Change]:
+def _changes(connection: Connection, entries: Page, written: Page) -> Iterator[Change]:
     reader = rows.EventReader(connection, max(stop or 0 for *_, stop in entries), CHUNK)
-    written = _last_written(connection, entries)
     counts, states = Counter(position for position, _ in written), _states(connection, written)
     for position, kind, subject, start, stop in entries:
         if kind == "events":
@@ -52,7 +56,7 @@ def _changes(connection: Connection, entries: list[tuple[Any, ...]]) -> Iterator
             yield Change(position, kind, subject)
 
 
-def _last_written(connection: Connection, entries: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+def _last_written(connection: Connection, entries: Page) -> Page:
     """The (position, id) of the items whose last write is among these entries, in order."""
     if all(kind != "items" for _, kind, *_ in entries):
         return []
@@ -62,7 +66,7 @@ def _last_written(connection: Connection, entries: list[tuple[Any, ...]]) -> lis
     )
 
 
-def _states(connection: Connection, written: list[tuple[Any, ...]]) -> Iterator[Item]:
+def _states(connection: Connection, written: Page) -> Iterator[Item]:
     for start in range(0, len(written), rows.ITEM_PAGE):
         item_ids = [item_id for _, item_id in written[start : start + rows.ITEM_PAGE]]
         found = rows.read_items(connection, bulk.among(connection, items.c.item_id, item_ids))

@@ -1,19 +1,20 @@
 """The whole store, as of one moment, as a `Dataset`."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from dataclasses import replace
+from itertools import chain, count
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Column, Connection, Row, select
+from sqlalchemy import Column, Connection, Row, func, select
 
-from polytaste.store import bulk, rows
+from polytaste.store import bulk, engines, rows
 from polytaste.store.database import Database
-from polytaste.store.tables import events, state
+from polytaste.store.tables import events, items, state
 from polytaste_models import Dataset, Item
+from polytaste_models.arrays.rows import Floats
 
 _PAGE = 20_000
 
@@ -25,21 +26,27 @@ def read(database: Database) -> tuple[Dataset, int]:
 
     A deleted item is an empty, hidden record, so that later events cannot revive it.
     """
-    with database.read() as connection:
+    with database.read() as connection, engines.scanning(connection):
         current = connection.execute(select(state)).one()
+        known, vectors = _items(connection)
         dataset = assemble(
-            [for_training(item) for page in rows.item_pages(connection) for item in page],
-            event_pages(connection, current, rows.EVENT_FIELDS),
-            rows.declared_scale(current),
+            known, event_pages(connection, current, rows.EVENT_FIELDS), rows.declared_scale(current)
         )
-    return dataset, current.position
+    return replace(dataset, vectors=vectors), current.position
 
 
-def for_training(item: Item) -> Item:
-    """The item with its vector in 32 bits, which is all that models use, and half the memory."""
-    if item.vector is None:
-        return item
-    return item._replace(vector=array("f", np.asarray(item.vector, np.float32).tobytes()))
+def _items(connection: Connection) -> tuple[list[Item], Floats | None]:
+    """Every item, with its vector as a row of one matrix in 32 bits, which a model then uses as it is."""
+    size = connection.execute(select(func.count()).select_from(items)).scalar_one()
+    found: list[Item] = []
+    matrix = None
+    for item in chain.from_iterable(rows.item_pages(connection)):
+        if item.vector is not None:
+            matrix = np.zeros((size, len(item.vector)), np.float32) if matrix is None else matrix
+            matrix[len(found)] = item.vector
+            item = item._replace(vector=matrix[len(found)])
+        found.append(item)
+    return found, matrix
 
 
 def event_pages(connection: Connection, current: Row[Any], fields: Sequence[Column[Any]]) -> Iterator[Page]:

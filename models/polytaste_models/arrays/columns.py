@@ -36,12 +36,13 @@ class Column(Generic[T]):
     values: NDArray[T]
     _room: _Room | None = None
 
-    def extended(self, more: ArrayLike) -> "Column[T]":
+    def extended(self, more: ArrayLike, expected: int = 0) -> "Column[T]":
+        """If it has to move, it makes room for `expected` rows, which takes no memory until they come."""
         added = np.asarray(more, self.values.dtype)
         start, stop, room = len(self.values), len(self.values) + len(added), self._room
         # Room that is filled further than this column reaches has been taken by another of its writes.
         if room is None or room.filled != start or stop > len(room.array):
-            room = self._copied(stop)
+            room = self._copied(max(stop, expected))
         room.array[start:stop], room.filled = added, stop
         return Column(room.array[:stop], room)
 
@@ -172,7 +173,8 @@ class VectorColumn:
         changed = (self.take(rows) != vectors).any(axis=1)
         if not changed.any():
             return self
-        first, limit, later = len(self._first), self._limit, self._later.extended(vectors[changed])
+        first, limit = len(self._first), self._limit
+        later = self._later.extended(vectors[changed], expected=first)
         added = first + np.arange(len(self._later.values), len(later.values))
         pointers = self._pointers.written(rows[changed], added)
         if len(later.values) > limit:

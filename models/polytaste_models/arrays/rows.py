@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.jit import kernel, leaf
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -193,6 +193,21 @@ def product(left: Rows, right: Rows) -> Floats:
     return out
 
 
+@leaf
+def accumulate(
+    indices: Indices, values: Floats, slots: Indices, start: int, end: int, column: int, value: float
+) -> int:
+    """Add to a column of the row that lies from `start` to `end`, and return the row's new end.
+
+    `slots` has each column's place. It need not be cleared: a slot counts only if it points back.
+    """
+    if not (start <= slots[column] < end and indices[slots[column]] == column):
+        indices[end], values[end], slots[column] = column, 0, end
+        end += 1
+    values[slots[column]] += value
+    return end
+
+
 @kernel
 def sparse_product(left: Rows, right: Rows) -> Rows:
     """left @ right, with each row's columns in the order in which they are met."""
@@ -204,16 +219,13 @@ def sparse_product(left: Rows, right: Rows) -> Rows:
         np.empty(most, np.int32),
         np.empty(most, np.float32),
     )
-    slots = np.empty(right.width, np.int32)  # never cleared: a slot counts only if it points back
+    slots = np.empty(right.width, np.int32)
     end = 0
     for row in range(count):
         for entry in range(left.indptr[row], left.indptr[row + 1]):
             middle = left.indices[entry]
             for other in range(right.indptr[middle], right.indptr[middle + 1]):
-                column = right.indices[other]
-                if not (indptr[row] <= slots[column] < end and indices[slots[column]] == column):
-                    indices[end], values[end], slots[column] = column, 0, end
-                    end += 1
-                values[slots[column]] += left.values[entry] * right.values[other]
+                product = left.values[entry] * right.values[other]
+                end = accumulate(indices, values, slots, indptr[row], end, right.indices[other], product)
         indptr[row + 1] = end
     return Rows(indptr, indices[:end], values[:end], right.width)

@@ -13,7 +13,7 @@ from polytaste_models.catalogue.mining import cluster, embed
 from polytaste_models.catalogue.proxies import find_proxies
 from polytaste_models.catalogue.records import Weights, categories_and_labels, digests
 from polytaste_models.catalogue.taxonomy import Taxonomy
-from polytaste_models.catalogue.text import Described, normalise
+from polytaste_models.catalogue.text import Described, unit_rows
 from polytaste_models.data.items import Item
 
 _MINE_BELOW = 0.2
@@ -36,7 +36,7 @@ def build_catalogue(
     cold = cold_items(popularity, len(items))
     proxies = find_proxies(descriptions, cold.values, descriptions, popularity)
     if not vocabulary.dimensions:
-        learned[cold.values] = normalise(proxies.take(cold.values).to_scipy() @ learned)
+        learned[cold.values] = unit_rows(proxies.take(cold.values).to_scipy() @ learned)
     return Catalogue(
         trained=Trained(popularity, vocabulary, descriptions, taxonomy, len(mined_names)),
         ids=Ids.of(item.item_id for item in items),

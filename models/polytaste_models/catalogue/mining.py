@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.arrays.top_k import top_k
-from polytaste_models.catalogue.text import normalise
+from polytaste_models.catalogue.text import unit_rows
 
 DIMENSIONS = 32
 _MOST_CATEGORIES = 24
@@ -32,7 +32,7 @@ def embed(likes: Rows, seed: int) -> Floats:
         image = basis
         spectrum, axes = np.linalg.eigh((basis.T @ basis).astype(np.float64))
         basis = basis @ (axes / np.sqrt(spectrum.clip(min=1e-9 * spectrum.max() + 1e-30))).astype(np.float32)
-    return normalise(np.ascontiguousarray(image, np.float32))
+    return unit_rows(image)
 
 
 def cluster(vectors: Floats, popularity: Floats, seed: int) -> tuple[Rows, Indices]:
@@ -52,7 +52,7 @@ def cluster(vectors: Floats, popularity: Floats, seed: int) -> tuple[Rows, Indic
     for _ in range(20):
         nearest = (points @ centres.T).argmax(axis=1)
         members = csr_array((mass, (nearest, np.arange(len(liked)))), (count, len(liked)))
-        centres = normalise(members @ points)
+        centres = unit_rows(members @ points)
     centres = centres[np.unique((points @ centres.T).argmax(axis=1))]
     closeness = vectors @ centres.T
     weights = np.zeros_like(closeness)

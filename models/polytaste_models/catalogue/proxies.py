@@ -4,8 +4,8 @@ liked items whose descriptions are nearest to its own.
 
 import numpy as np
 
-from polytaste_models.arrays.jit import inner, kernel
-from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows, offsets, sparse_product
+from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows, accumulate, offsets
 from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.arrays.spans import Spans
 from polytaste_models.arrays.top_k import top_k
@@ -48,31 +48,22 @@ def any_cold(items: Indices, popularity: Floats) -> bool:
     return found
 
 
-@inner
-def _stand_ins(items: Indices, proxies: Spans) -> Rows:
-    """For each item, its proxies and, if it was known at training, itself."""
-    indptr = np.zeros(len(items) + 1, np.int64)
-    for row, item in enumerate(items):
-        indptr[row + 1] = (
-            indptr[row] + proxies.bounds[item, 1] - proxies.bounds[item, 0] + (item < proxies.width)
-        )
-    indices, values, end = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32), 0
-    for item in items:
-        for entry in range(proxies.bounds[item, 0], proxies.bounds[item, 1]):
-            indices[end], values[end] = proxies.indices[entry], proxies.values[entry]
-            end += 1
-        if item < proxies.width:
-            indices[end], values[end] = item, 1
-            end += 1
-    return Rows(indptr, indices, values, proxies.width)
-
-
 @kernel
 def with_proxies(rows: Rows, proxies: Spans) -> Rows:
     """The rows over trained items only, with each item joined by its proxies."""
-    entries = np.empty(len(rows.indices), np.int32)
-    for entry in range(len(entries)):
-        entries[entry] = entry
-    return sparse_product(
-        Rows(rows.indptr, entries, rows.values, len(entries)), _stand_ins(rows.indices, proxies)
-    )
+    count, trained, most = len(rows.indptr) - 1, proxies.width, 0
+    for row in range(count):
+        most += min((rows.indptr[row + 1] - rows.indptr[row]) * (_PROXIES + 1), trained)
+    indptr, items, sums = np.zeros(count + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.float32)
+    slots, end = np.empty(trained, np.int32), 0
+    for row in range(count):
+        start = end
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            item, strength = rows.indices[entry], rows.values[entry]
+            for other in range(proxies.bounds[item, 0], proxies.bounds[item, 1]):
+                proxy, weight = proxies.indices[other], proxies.values[other]
+                end = accumulate(items, sums, slots, start, end, proxy, strength * weight)
+            if item < trained:
+                end = accumulate(items, sums, slots, start, end, item, strength)
+        indptr[row + 1] = end
+    return Rows(indptr, items[:end], sums[:end], trained)

@@ -9,8 +9,7 @@ from math import log
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Floats, Indices, Rows, product, transpose
-from polytaste_models.arrays.runner import spans
+from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows, product, transpose
 from polytaste_models.data.items import Item
 from polytaste_models.errors import ModelError
 
@@ -19,19 +18,27 @@ _WORD_WEIGHT = 0.5
 """A category was chosen to describe its item and a word was not, so a word weighs half as much."""
 _WORDS_BESIDE_VECTOR = 0.3
 """The length of an item's words where it has a vector, which is usually made from those same words."""
+_SHORTEST = 1e-30
+"""Dividing by a length must stay finite in 32 bits."""
 
 
-def normalise(matrix: Floats) -> Floats:
-    """Scale each row to length 1 in place, and return the matrix. Rows of zeros stay."""
-    for start, stop in spans(*matrix.shape):
-        block = matrix[start:stop].astype(np.float64)
-        matrix[start:stop] = block / np.linalg.norm(block, axis=1, keepdims=True).clip(min=1e-30)
-    return matrix
+def lengths(matrix: Floats) -> Doubles:
+    """Of each row, summed in 64 bits without a copy of that size."""
+    squares: Doubles = np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)
+    return np.sqrt(squares)
+
+
+def unit_rows(matrix: Floats) -> Floats:
+    """Rows of zeros stay."""
+    return np.ascontiguousarray(matrix / lengths(matrix)[:, None].clip(min=_SHORTEST), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Descriptions:
-    """Each item's words and weighted vector together have length 1, so products of them are cosines."""
+    """Each item's words and weighted vector together have length 1, so products of them are cosines.
+
+    Vectors stay as they were given, so that a training needs no second copy of them.
+    """
 
     words: Rows
     vectors: Floats
@@ -69,15 +76,15 @@ class Vocabulary:
         """Unknown terms, and vectors of another length, are left out."""
         index = self._index
         known = ({term: w for term, w in _terms(item).items() if term in index} for item in items)
-        return _weigh(Rows.from_maps(known, index), items, self)
+        return _weigh(Rows.from_maps(known, index), self.vectors(items), self.idf)
 
     def vectors(self, items: Sequence[Item]) -> Floats:
-        """The items' own vectors at length 1, with zeros where one has none that fits."""
+        """The items' own vectors, with zeros where one has none that fits."""
         vectors = np.zeros((len(items), self.dimensions), np.float32)
         for row, item in enumerate(items if self.dimensions else ()):
             if item.vector is not None and len(item.vector) == self.dimensions:
                 vectors[row] = item.vector
-        return normalise(vectors)
+        return vectors
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -87,7 +94,8 @@ class Vocabulary:
 Described = tuple[Vocabulary, Descriptions]
 
 
-def describe(items: Sequence[Item]) -> Described:
+def describe(items: Sequence[Item], vectors: Floats | None = None) -> Described:
+    """`vectors` are the items' own, if they are in one matrix already."""
     index: dict[str, int] = {}
     terms = Rows.from_maps(map(_terms, items), index)
     idf = np.log((1 + len(items)) / terms.column_counts().clip(min=1)).astype(np.float32)
@@ -95,7 +103,7 @@ def describe(items: Sequence[Item]) -> Described:
     if len(sizes) > 1:
         raise ModelError(f"item vectors must have one length, but these have {sorted(sizes)}")
     vocabulary = Vocabulary(list(index), idf, max(sizes, default=0))
-    return vocabulary, _weigh(terms, items, vocabulary)
+    return vocabulary, _weigh(terms, vocabulary.vectors(items) if vectors is None else vectors, idf)
 
 
 def _terms(item: Item) -> dict[str, float]:
@@ -104,9 +112,8 @@ def _terms(item: Item) -> dict[str, float]:
     return words | {f"#{name}": weight for name, weight in item.categories.items() if name}
 
 
-def _weigh(terms: Rows, items: Sequence[Item], vocabulary: Vocabulary) -> Descriptions:
-    vectors = vocabulary.vectors(items)
-    words = terms.with_values(terms.values * vocabulary.idf[terms.indices]).normalised()
-    share = np.where(vectors.any(axis=1), _WORDS_BESIDE_VECTOR * (words.lengths > 0), 1.0)
-    weights = np.sqrt(1 - share**2, dtype=np.float32)
+def _weigh(terms: Rows, vectors: Floats, idf: Floats) -> Descriptions:
+    words, sizes = terms.with_values(terms.values * idf[terms.indices]).normalised(), lengths(vectors)
+    share = np.where(sizes > 0, _WORDS_BESIDE_VECTOR * (words.lengths > 0), 1.0)
+    weights = (np.sqrt(1 - share**2) / sizes.clip(min=_SHORTEST)).astype(np.float32)
     return Descriptions(words.with_values(words.values * share[words.owners]), vectors, weights)

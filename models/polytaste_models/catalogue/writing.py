@@ -12,7 +12,7 @@ from polytaste_models.arrays.rows import Indices, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.catalogue.proxies import find_proxies
 from polytaste_models.catalogue.records import categories_and_labels, digest, digests
-from polytaste_models.catalogue.text import normalise
+from polytaste_models.catalogue.text import unit_rows
 from polytaste_models.data.items import Item
 
 _UNDESCRIBED = digest(Item(""))
@@ -104,4 +104,4 @@ def _with_borrowed(vectors: VectorColumn, cold: Indices, proxies: Rows) -> Vecto
         return vectors
     used, columns = np.unique(proxies.indices, return_inverse=True)
     weights = Rows.of(proxies.indptr, columns, proxies.values, len(used))
-    return vectors.written(cold, normalise(weights.to_scipy() @ vectors.take(used)))
+    return vectors.written(cold, unit_rows(weights.to_scipy() @ vectors.take(used)))

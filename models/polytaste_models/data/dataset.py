@@ -22,6 +22,8 @@ class Dataset:
     type_names: Sequence[str]
     log: EventLog
     rating_scale: Scale | None = None
+    vectors: Floats | None = None
+    """The matrix whose rows are the items' vectors, if any. Models share it, so it must not change."""
 
     @staticmethod
     def from_arrays(

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class Item(NamedTuple):
@@ -12,5 +15,5 @@ class Item(NamedTuple):
     title: str | None = None
     categories: Mapping[str, float] = MappingProxyType({})
     text: str | None = None
-    vector: Sequence[float] | None = None
+    vector: "Sequence[float] | NDArray[Any] | None" = None
     hidden: bool = False

@@ -4,6 +4,7 @@ import numpy as np
 
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
+from polytaste_models.catalogue.text import unit_rows
 from polytaste_models.query import Explanation, Reason
 from polytaste_models.recommenders.base import Scorer
 from polytaste_models.retrieval.candidates import Candidates
@@ -49,7 +50,7 @@ def explain(
     )
     return Explanation(
         reasons,
-        _ild(listed, catalogue.vectors.take(items) if by_vector else None),
+        _ild(listed, unit_rows(catalogue.vectors.take(items)) if by_vector else None),
         len(interest.keys() & set(listed.indices.tolist())) / max(len(interest), 1),
         {names[taste]: share for taste, share in zip(mix.indices.tolist(), mix.values.tolist(), strict=True)},
         {names[taste]: share for taste, share in interest.items()},

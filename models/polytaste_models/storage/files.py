@@ -4,6 +4,7 @@
 Loading checks every file against its checksum and maps the arrays, so that processes share their memory.
 """
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -82,8 +83,9 @@ def load(folder: str | Path) -> Pipeline:
         if (number := manifest["format"]) > FORMAT:
             raise ModelError(f"{folder} has model format {number}, which needs a newer Polytaste")
         content = manifest["pipeline"]
-        files = {name: _map(folder / name) for name in ((_ARRAYS,) if number == 1 else (_ARRAYS, _HISTORIES))}
-        checksums = {name: xxh3_128_hexdigest(data.data) for name, data in files.items()}
+        files, checksums = {}, {}
+        for name in (_ARRAYS,) if number == 1 else (_ARRAYS, _HISTORIES):
+            files[name], checksums[name] = _map(folder / name)
         if manifest["checksums"] != checksums | {"pipeline": _digest(content)}:
             raise ModelError(f"the model in {folder} is damaged: its checksum does not match")
         tree = format_1.to_format_2(content, files[_ARRAYS]) if number == 1 else _with_arrays(content, files)
@@ -122,9 +124,12 @@ def _with_arrays(content: dict[str, Any], files: dict[str, Array]) -> Any:
     return content["values"]
 
 
-def _map(path: Path) -> Array:
-    # Copy-on-write, since numba compiles a second time for read-only arrays. Nothing writes to them.
-    return np.asarray(np.memmap(path, np.uint8, mode="c"))
+def _map(path: Path) -> tuple[Array, str]:
+    """A file's bytes and their checksum, which is read on the side: only what is used becomes resident."""
+    with path.open("rb") as file:
+        checksum = hashlib.file_digest(file, xxh3_128).hexdigest()
+        # Copy-on-write, since numba compiles a second time for read-only arrays. Nothing writes to them.
+        return np.asarray(np.memmap(file, np.uint8, mode="c")), checksum
 
 
 def _write(path: Path, chunks: Iterable[bytes | memoryview]) -> str:

@@ -58,7 +58,10 @@ def train(
     """
     config = config or ModelConfig()
     run = _Run(
-        config, describe(dataset.items), runner or Runner(), progress or (lambda fraction, stage: None)
+        config,
+        describe(dataset.items, dataset.vectors),
+        runner or Runner(),
+        progress or (lambda fraction, stage: None),
     )
     findings = _remembered(previous or Findings(), config, len(dataset.log.item))
     if config.validation:

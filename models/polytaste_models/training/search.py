@@ -6,6 +6,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 
 from polytaste_models.arrays.rows import Doubles, Rows
 from polytaste_models.arrays.runner import Runner
@@ -135,6 +136,8 @@ def search(
     for family in chosen:
         leader = max(best, key=lambda name: best[name].quality.mean())
         grows = family.recommender == leader or (family.grows_behind and family.recommender in best)
+        # More of a model that has learned nothing personal would cost the most memory of the search in vain.
+        grows = grows and beats(best[family.recommender].quality, best["popular"].quality, 1)
         for step, larger in enumerate(family.growth if grows else ()):
             last = best[family.recommender]
             if step and monotonic() - began + 3 * last.seconds > seconds:
@@ -174,6 +177,9 @@ def _trials(members: list[Member], validation: Validation, runner: Runner) -> It
 
 
 def _trial(member: Member, validation: Validation) -> Trial | None:
+    # What earlier trials freed would otherwise stay with the process, under this one's peak.
+    if hasattr(psutil, "heap_trim"):  # not with musl
+        psutil.heap_trim()
     began = monotonic()
     try:
         scorer = method_of(member).fit(validation.prepared.likes, validation.prepared.context(Runner()))

@@ -1,10 +1,13 @@
 """An import from start to end. Every file is read and checked before the store is touched."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from polytaste.errors import InvalidInput
 from polytaste.services.importing import headers, published
@@ -13,7 +16,7 @@ from polytaste.services.importing.items import Items
 from polytaste.services.importing.request import Progress, Request, Summary
 from polytaste.services.importing.workspace import Table, Workspace, open_workspace
 from polytaste.store import items as stored_items
-from polytaste.store import lookup, snapshot, staging
+from polytaste.store import lookup, staging
 from polytaste.store.database import Database
 from polytaste_models import Dataset, Item
 from polytaste_models.data.feedback import Scale, usual_scale
@@ -64,11 +67,18 @@ def read_dataset(
         for part in checked.items:
             for batch in part.batches():
                 merged = stored_items.merge(catalogue, batch, fill_only=part.from_events)
-                catalogue |= {name: snapshot.for_training(item) for name, item in merged.items()}
+                catalogue |= {name: _in_32_bits(item) for name, item in merged.items()}
         known = [catalogue.get(name) or Item(name) for name in checked.space.column("FROM all_item_ids")]
         if checked.events is None:
             return Dataset.from_columns((), (), items=known)
         return checked.events.dataset(known, checked.declared_scale)
+
+
+def _in_32_bits(item: Item) -> Item:
+    """That is all that models use of a vector, and half the memory."""
+    if item.vector is None:
+        return item
+    return item._replace(vector=array("f", np.asarray(item.vector, np.float32).tobytes()))
 
 
 @contextmanager

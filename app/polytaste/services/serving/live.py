@@ -90,7 +90,7 @@ class LiveModel:
             step.append(change)
             size += 1 + len(change.events)
             for item in change.items:
-                size += 1 + len(item.vector or ()) // _NUMBERS_PER_RECORD
+                size += 1 if item.vector is None else 1 + len(item.vector) // _NUMBERS_PER_RECORD
             if size >= _RECORDS_PER_STEP:
                 self._apply(step)
                 step, size = [], 0
