@@ -47,10 +47,8 @@ class Pipeline:
         user = None if user_id is None else self.histories.user_ids.position(user_id)
         if not recent:
             return Profile(user)
-        events = self.model.meaning.encode(
-            recent, self.catalogue.ids.positions(each.item_id for each in recent)
-        )
-        events = events[events["item"] >= 0]
+        positions = self.catalogue.ids.positions([each.item_id for each in recent])
+        events = self.model.meaning.encode(recent, positions).compress(positions >= 0)
         return Profile(user, events if len(events) else None)
 
     def similar(self, item_id: str) -> Profile:

@@ -153,7 +153,7 @@ class Supply:
         )
         scope, hidden = self.scope(history, catalogue.hidden.values), catalogue.hidden_items
         scores = retriever.score(history, catalogue, scope, popularity)
-        of_hidden = scores.values.take(hidden, axis=1)
+        of_hidden = scores.values.take(hidden, axis=1) if len(hidden) else scores.values
         lists = retriever.select(scores, history, catalogue, scope, depth, with_lists)
         computed = []
         for row in range(len(lists.base)):

@@ -22,6 +22,7 @@ def warm(pipeline: Pipeline) -> None:
     best = int(catalogue.trained.popularity.argmax())
     visitor = pipeline.similar(catalogue.ids[best])
     pipeline.recommend(visitor, Query(algorithm="subprofile", lam=0.5))
+    pipeline.recommend(visitor, Query(categories=catalogue.labels.names[:1]))
     categories = dict.fromkeys(catalogue.categories.names[:1], 1.0)
     # No stored item has an empty id.
     grown = pipeline.with_items([Item("", catalogue.titles[best], categories)])

@@ -6,7 +6,7 @@ from pydantic import SecretStr
 from polytaste.api.routes import ROUTERS
 from polytaste.api.routing import routes_of
 from polytaste.errors import InvalidInput
-from polytaste.services.keys import ROLES, Keys
+from polytaste.services.keys import ROLES, Keys, digest
 from polytaste.store import keys as stored
 from tests.api.site import running
 from tests.faults.processes import until
@@ -67,14 +67,14 @@ def test_keys_are_generated_once_and_kept_private(settings, database):
 def test_a_replica_with_another_home_accepts_the_same_keys(settings, database, tmp_path):
     first = Keys(settings, database)
     replica = Keys(settings.model_copy(update={"home": tmp_path / "replica"}), database)
-    assert [replica.role(first.reveal(role).encode()) for role in ROLES] == list(ROLES)
+    assert [replica.role_of(digest(first.reveal(role).encode())) for role in ROLES] == list(ROLES)
     assert replica.reveal("admin") is None
 
 
 def test_a_key_in_the_settings_replaces_the_generated_one(settings, database):
     generated = Keys(settings, database).reveal("admin")
     keys = Keys(settings.model_copy(update={"admin_key": SecretStr("chosen")}), database)
-    assert (keys.role(b"chosen"), keys.role(generated.encode())) == ("admin", None)
+    assert (keys.role_of(digest(b"chosen")), keys.role_of(digest(generated.encode()))) == ("admin", None)
     with pytest.raises(InvalidInput, match="POLYTASTE_API_KEY is blank"):
         Keys(settings.model_copy(update={"api_key": SecretStr(" ")}), database)
 

@@ -123,9 +123,9 @@ def test_rewriting_the_same_items_leaves_memory_flat():
             ]
             held[0] = held[0].with_items(batch)
 
-    churn(1)
-    # The vectors alone of these writes are 6 MB.
-    assert allocated(lambda: churn(300))[1] < 400_000
+    churn(300)  # loads every kernel, which would count otherwise
+    # The vectors alone of these writes are 12 MB.
+    assert allocated(lambda: churn(600))[2] < 1_500_000
 
 
 class TestCachedCandidates:

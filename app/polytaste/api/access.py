@@ -1,12 +1,14 @@
 """Which key a route needs, and whether a request holds it."""
 
 from enum import IntEnum
+from functools import lru_cache
 
 from fastapi import Depends
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from polytaste.api.service import Service
+from polytaste.services.keys import digest
 
 
 class Access(IntEnum):
@@ -34,6 +36,8 @@ ADMIN_KEY = Depends(Key(Access.ADMIN))
 
 _GRANTS = {"api": Access.WRITE, "admin": Access.ADMIN}
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
+# Callers send one of two keys, in a spelling or two.
+_CACHED_HEADERS = 16
 
 
 def authorise(service: Service, needed: Access, header: bytes | None) -> None:
@@ -45,9 +49,14 @@ def authorise(service: Service, needed: Access, header: bytes | None) -> None:
             return
         detail = "Send a key as `Authorization: Bearer KEY`. `polytaste keys` shows them."
         raise HTTPException(401, detail, _CHALLENGE)
-    scheme, _, key = header.partition(b" ")
-    role = service.keys.role(key.strip()) if scheme.lower() == b"bearer" else None
+    role = service.keys.role_of(_bearer_digest(header))
     if role is None:
         raise HTTPException(401, "The Authorization header holds no valid bearer key.", _CHALLENGE)
     if _GRANTS[role] < needed:
         raise HTTPException(403, "This route needs the admin key.")
+
+
+@lru_cache(_CACHED_HEADERS)
+def _bearer_digest(header: bytes) -> str:
+    scheme, _, key = header.partition(b" ")
+    return digest(key.strip()) if scheme.lower() == b"bearer" else ""

@@ -26,7 +26,7 @@ Every `/v1` route needs a key, which `polytaste keys` shows. Ids are opaque stri
 Errors are RFC 9457 problem documents."""
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service) -> Gateway:
     """An app that starts the service with its lifespan, and closes it."""
 
     @asynccontextmanager
@@ -43,16 +43,17 @@ def create_app(service: Service) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers={HTTPException: _leave_to_gateway, RequestValidationError: _leave_to_gateway},
+        exception_handlers=dict.fromkeys(
+            (HTTPException, RequestValidationError, Exception), _leave_to_gateway
+        ),
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.service = service
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/", StaticFiles(directory=CONSOLE, html=True))
-    app.add_middleware(Gateway, service=service, routes=routes_of(ROUTERS))
     describe_problems(app)
-    return app
+    return Gateway(app, service, routes_of(ROUTERS))
 
 
 async def _leave_to_gateway(_: Request, error: Exception) -> None:

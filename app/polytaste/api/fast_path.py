@@ -19,7 +19,7 @@ import orjson
 from fastapi import Request
 from fastapi.datastructures import DefaultPlaceholder
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, create_model
+from pydantic import create_model
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope
 
@@ -61,7 +61,7 @@ class FastRoute(Route):
             for field in (*dependant.query_params, *dependant.body_params)
             if not field.field_info.metadata
         }
-        self._path_model: type[BaseModel] | None = create_model("Path", **in_path) if in_path else None
+        self._check_path = create_model("Path", **in_path).__pydantic_validator__.validate_python
         self._service_name = next((name for name, hint in hints.items() if hint == Injected), None)
         self._query_name = models.get(self._query_model)
         self._body_name = models.get(self._body_model)
@@ -76,7 +76,7 @@ class FastRoute(Route):
 
     async def answer(self, service: Service, path: dict[str, str], scope: Scope, receive: Receive) -> bytes:
         """The endpoint's result as JSON."""
-        arguments = self._path_model.model_validate(path).__dict__ if self._path_model else {}
+        arguments = self._check_path(path).__dict__ if path else {}
         arguments |= self._from_query(scope["query_string"])
         if self._service_name:
             arguments[self._service_name] = service
@@ -100,7 +100,7 @@ class FastRoute(Route):
     def _parse_query(self, query_string: bytes) -> dict[str, Any]:
         values = self._query_values(query_string)
         if self._query_model and self._query_name:
-            return {self._query_name: self._query_model.model_validate(values)}
+            return {self._query_name: self._query_model.__pydantic_validator__.validate_python(values)}
         return {}
 
     def _check_signature(self, supplied: set[str | None]) -> None:

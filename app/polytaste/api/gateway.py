@@ -30,7 +30,7 @@ _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 
 
 class Gateway:
-    """ASGI middleware that answers the fast routes itself, and passes other routes and pages to FastAPI."""
+    """The ASGI app. It answers the fast routes itself, and passes other routes and pages to FastAPI."""
 
     def __init__(self, app: ASGIApp, service: Service, routes: Sequence[Route]) -> None:
         self._app = app
@@ -79,7 +79,7 @@ class Gateway:
             await failure(scope, receive, send)
         seconds = perf_counter() - started
         method = scope["method"] if scope["method"] in _METHODS else "other"
-        service.metrics.seconds(method, pattern, status).observe(seconds)
+        service.metrics.count_request(method, pattern, status, seconds)
         if service.access_log:
             service.access_log.record(request_id.decode(), method, pattern, status, seconds)
         return None

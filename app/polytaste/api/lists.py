@@ -26,8 +26,8 @@ def make_query(view: View, options: ListOptions, shown: bytes = b"") -> Query:
         n=options.n,
         algorithm=options.algorithm,
         lam=options.lambda_,
-        categories=tuple(options.category),
-        exclude=tuple(exclude),
+        categories=options.category,
+        exclude=exclude,
         allow_seen=options.allow_seen,
         distance=options.distance,
         aspects=options.aspects,
@@ -43,12 +43,13 @@ def page(view: View, profile: Profile, options: ListOptions, cursor: str | None,
 
 def item_list(view: View, listed: ItemList, query: Query, user_id: str | None, shown: bytes = b"") -> Json:
     catalogue = view.pipeline.catalogue
-    columns = catalogue.ids.take(listed.items), catalogue.titles.take(listed.items), listed.scores
+    positions = listed.items.astype(np.intp)
+    columns = catalogue.ids.take(positions), catalogue.titles.take(positions), listed.scores
     items: list[Json] = [
         {"item_id": item_id, "title": title, "score": score}
         for item_id, title, score in zip(*columns, strict=True)
     ]
-    shown += view.hashes.of(listed.items)
+    shown += view.hashes.of(positions)
     more = len(items) == query.n and len(shown) < MAX_CURSOR_DEPTH * cursors.ITEM_BYTES
     answer: Json = {
         "user_id": user_id,

@@ -1,7 +1,10 @@
 """Prometheus metrics. With several worker processes, any of them reports the sum over all."""
 
+import asyncio
 import os
+import threading
 from collections import Counter as Tally
+from collections import deque
 from collections.abc import Iterator
 from functools import cache
 
@@ -20,6 +23,8 @@ _SECONDS = "polytaste_request_seconds"
 _LISTS = "polytaste_lists_total"
 _EVENTS = "polytaste_events_total"
 _BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
+# Recording many requests in a row costs a third as much for each. Other workers see them this much later.
+_BATCH, _BATCH_SECONDS = 128, 0.02
 
 
 class _State(Collector):
@@ -51,14 +56,39 @@ class Metrics:
         )
         lists = Counter(_LISTS, "Lists served to users and visitors.", ["model", "source"], registry=own)
         # Looking up a labelled series costs more than recording in it.
-        self.seconds = cache(seconds.labels)
-        self.lists = cache(lists.labels)
+        self._seconds = cache(seconds.labels)
+        self._lists = cache(lists.labels)
         self.events = Counter(_EVENTS, "Events stored through the API.", registry=own)
+        self._new_requests: deque[tuple[str, str, int, float]] = deque()
+        self._new_lists: deque[tuple[str, str]] = deque()
+        self._flushing = threading.Lock()
+
+    def count_list(self, model: str, source: str) -> None:
+        self._new_lists.append((model, source))
+
+    def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
+        """Call it on the event loop, once the request's lists are counted."""
+        self._new_requests.append((method, route, status, seconds))
+        if (waiting := len(self._new_requests)) == 1:
+            asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._flush)
+        elif waiting >= _BATCH:
+            self._flush()
+
+    def _flush(self) -> None:
+        with self._flushing:
+            while self._new_requests:
+                method, route, status, seconds = self._new_requests.popleft()
+                self._seconds(method, route, status).observe(seconds)
+            lists = Tally(self._new_lists.popleft() for _ in range(len(self._new_lists)))
+            for labels, count in lists.items():
+                self._lists(*labels).inc(count)
 
     def exposition(self) -> bytes:
+        self._flush()
         return generate_latest(self._registry)
 
     def traffic(self) -> Traffic:
+        self._flush()
         totals: Tally[str] = Tally()
         for family in self._registry.collect():
             for sample in family.samples:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from polytaste import logs
 from polytaste.api.app import create_app
@@ -77,7 +77,7 @@ def run_workers(host: str, port: int, workers: int) -> None:
         uvicorn.run(f"{__name__}:worker_app", factory=True, host=host, port=port, workers=workers, **_OPTIONS)
 
 
-def worker_app() -> FastAPI:
+def worker_app() -> ASGIApp:
     logs.configure()
     on_parent_exit()
     app = create_app(Service(Settings()))

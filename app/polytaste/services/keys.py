@@ -36,20 +36,20 @@ class Keys:
                     self._adopt(role, self._read(role) or self._generate(role))
         self.refresh()
 
-    def role(self, key: bytes) -> Role | None:
+    def role_of(self, key_digest: str) -> Role | None:
         # Only digests are compared, so the time taken says nothing about a key.
-        return self._roles.get(_digest(key))
+        return self._roles.get(key_digest)
 
     def refresh(self) -> None:
         """Pick up keys that another process has rotated."""
         digests = stored.digests(self._database)
-        digests.update({role: _digest(key.encode()) for role, key in self.configured.items()})
+        digests.update({role: digest(key.encode()) for role, key in self.configured.items()})
         self._roles = {digests[role]: role for role in ROLES if role in digests}
 
     def reveal(self, role: Role) -> str | None:
         """The key itself; None if it was generated in another home, or its file is lost."""
         key = self.configured.get(role) or self._read(role)
-        return key if key and self.role(key.encode()) else None
+        return key if key and self.role_of(digest(key.encode())) else None
 
     def rotate(self) -> None:
         """Replace the generated keys."""
@@ -62,7 +62,7 @@ class Keys:
         return self._home / f"{role}.key"
 
     def _adopt(self, role: Role, key: str) -> None:
-        stored.put(self._database, role, _digest(key.encode()))
+        stored.put(self._database, role, digest(key.encode()))
 
     def _read(self, role: Role) -> str | None:
         try:
@@ -85,5 +85,5 @@ class Keys:
         return key
 
 
-def _digest(key: bytes) -> str:
+def digest(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()

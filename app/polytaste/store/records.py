@@ -125,12 +125,9 @@ class VisitorEvent(BaseModel):
 
     @model_validator(mode="after")
     def _settle_type(self) -> Self:
-        settled = settle_event(self.type, self.value)
-        # Setting a field is slow, and few events need it.
-        if settled[0] != self.type:
-            self.type = settled[0]
-        if settled[1] != self.value:
-            self.value = settled[1]
+        # Pydantic's own way to set a field takes longer than all of the validation.
+        fields = self.__dict__
+        fields["type"], fields["value"] = settle_event(self.type, self.value)
         return self
 
     def to_event(self, now: float) -> Event:

@@ -2,25 +2,24 @@
 
 import numpy as np
 
-from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.jit import inner, kernel
 from polytaste_models.arrays.rows import Floats, Mask, Rows
 
 
-@kernel
+@inner
 def row_peaks(scores: Floats) -> Floats:
     """Each row's largest score, or 0 if none is positive."""
     bits, peaks = scores.view(np.int32), np.empty(len(scores), np.int32)
     for row in range(len(scores)):
         peak = np.int32(0)
-        for column in range(
-            scores.shape[1]
-        ):  # positive floats order as their bits do, and integers vectorise
+        # Positive floats order as their bits do, and integers vectorise.
+        for column in range(scores.shape[1]):
             peak = max(peak, bits[row, column])
         peaks[row] = peak
     return peaks.view(np.float32)
 
 
-@kernel
+@inner
 def add_outer(scores: Floats, left: Floats, right: Floats) -> None:
     """scores[r, c] += left[r] right[c], for as many columns as `right` has."""
     for row in range(len(scores)):

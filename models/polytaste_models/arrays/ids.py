@@ -1,7 +1,9 @@
 """Between ids and positions. Everything else in the library works with positions."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -96,21 +98,27 @@ class PackedIds(Sequence[str]):
     def __getitem__(self, position: Any) -> Any:
         if isinstance(position, slice):
             return [self[each] for each in range(len(self))[position]]
-        return self._encoded(range(len(self))[position]).decode(errors="surrogatepass")
+        at = range(len(self))[position]
+        return self.text[self.starts[at] : self.starts[at + 1]].tobytes().decode(errors="surrogatepass")
 
     def __contains__(self, name: Any) -> bool:
         return self.position(name) is not None
 
     def position(self, name: str) -> int | None:
         encoded = name.encode(errors="surrogatepass")
-        wanted = xxh32_intdigest(encoded)
-        for slot in range(self.hashes.searchsorted(np.uint32(wanted)), len(self.owners)):
-            position: int = self.owners.item(slot)
-            if self._encoded(position) == encoded:
+        wanted, (text, starts, hashes, owners) = xxh32_intdigest(encoded), self._views
+        for slot in range(bisect_left(hashes, wanted), len(owners)):
+            position = owners[slot]
+            if text[starts[position] : starts[position + 1]] == encoded:
                 return position
-            if self.hashes.item(slot) != wanted:
+            if hashes[slot] != wanted:
                 break
         return None
 
-    def _encoded(self, position: int) -> bytes:
-        return self.text[self.starts.item(position) : self.starts.item(position + 1)].tobytes()
+    @cached_property
+    def _views(self) -> list[memoryview]:
+        """Single entries are several times quicker to read from these than from the arrays."""
+        return [each.data for each in (self.text, self.starts, self.hashes, self.owners)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PackedIds, (self.text, self.starts, self.hashes, self.owners)

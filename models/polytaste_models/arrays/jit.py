@@ -11,6 +11,10 @@ import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+Plain = tuple[Any, ...]
+"""A named tuple's values. numba reads every field's name at every call, which doubles the cost of a short
+kernel, so those that run for every list take and give these."""
+
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 _INLINED = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}

@@ -64,3 +64,10 @@ def differ(spans: Spans, rows: Indices, other: Rows) -> Mask:
             unlike[slot] |= spans.indices[entry] != other.indices[entry + shift]
             unlike[slot] |= spans.values[entry] != other.values[entry + shift]
     return unlike
+
+
+@kernel
+def fill_row(mask: Mask, spans: Spans, row: int, value: bool) -> None:
+    """Set the mask at each of a row's indices."""
+    for entry in range(spans.bounds[row, 0], spans.bounds[row, 1]):
+        mask[spans.indices[entry]] = value

@@ -9,6 +9,7 @@ import numpy as np
 from polytaste_models.arrays.columns import Column, RowColumn, TextColumn, VectorColumn
 from polytaste_models.arrays.ids import Ids
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
+from polytaste_models.arrays.spans import fill_row
 from polytaste_models.catalogue.grouping import Grouping
 from polytaste_models.catalogue.proxies import any_cold, with_proxies
 from polytaste_models.catalogue.taxonomy import Taxonomy
@@ -61,7 +62,7 @@ class Catalogue:
         outside = np.ones(len(self), np.bool_)
         for name in labels:
             if (label := self.labels.names.position(name)) is not None:
-                outside[self.labels.members.row(label)[0]] = False
+                fill_row(outside, self.labels.members, label, False)
         return outside
 
     def any_cold(self, items: Indices) -> bool:

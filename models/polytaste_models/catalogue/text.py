@@ -55,13 +55,17 @@ class Descriptions:
 
     def similarity(self, words: Rows, weighted_vectors: Floats) -> Floats:
         """[rows, items]: the products of some descriptions with every item's."""
-        scores = product(words, self._by_term)
+        scores = product(words, self.by_term)
         if weighted_vectors.shape[1]:
-            scores += weighted_vectors @ self.vectors.T * self.vector_weights
+            scores += self.by_vectors(weighted_vectors)
         return scores
 
+    def by_vectors(self, weighted_vectors: Floats) -> Floats:
+        products: Floats = weighted_vectors @ self.vectors.T * self.vector_weights
+        return products
+
     @cached_property
-    def _by_term(self) -> Rows:
+    def by_term(self) -> Rows:
         return transpose(self.words)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polytaste_models.arrays.ids import PackedIds
-from polytaste_models.arrays.jit import inner, kernel
+from polytaste_models.arrays.jit import inner, kernel, leaf
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask, Offsets, gather, offsets
 
 EVENT = np.dtype([("item", np.int32), ("type", np.int16), ("value", np.float32), ("time", np.float64)])
@@ -79,15 +79,41 @@ class Histories:
     def followed_by(self, user: int | None, later: NDArray[np.void]) -> EventLog:
         """One row: the user's events, if there is a user, and some `EVENT` records that arrived later."""
         span = slice(0) if user is None else slice(self.indptr.item(user), self.indptr.item(user + 1))
-        columns = [
-            np.concatenate((column[span], later[name]), dtype=kind)
-            for (column, kind), name in zip(self._columns(), EventLog._fields[1:], strict=True)
-        ]
-        order = np.fmax(columns[-1], -np.inf).argsort(kind="stable")
-        return EventLog(np.array((0, len(order))), *[column.take(order) for column in columns])
+        item, type, value, time = [column[span].astype(kind) for column, kind in self._columns()]
+        return EventLog(*_merged(item, type, value, time, later))
 
     def _columns(self) -> tuple[tuple[NDArray[Any], Any], ...]:
         return (self.item, np.int32), (self.type, np.int16), (self.value, np.float32), (self.time, np.float64)
+
+
+@kernel
+def _merged(
+    item: Indices, type: NDArray[np.int16], value: Floats, time: Doubles, later: NDArray[np.void]
+) -> tuple[Offsets, Indices, NDArray[np.int16], Floats, Doubles]:
+    """Events that are in time order, and `EVENT` records that arrived after them, as one row."""
+    size, keys, in_order = len(item) + len(later), np.empty(len(later), np.float64), True
+    for new in range(len(later)):
+        keys[new] = _sort_key(later[new]["time"])
+        in_order &= new == 0 or keys[new - 1] <= keys[new]
+    order = np.arange(len(later)) if in_order else np.argsort(keys, kind="mergesort")
+    items, types = np.empty(size, np.int32), np.empty(size, np.int16)
+    values, times = np.empty(size, np.float32), np.empty(size, np.float64)
+    old = new = 0
+    for at in range(size):
+        if new == len(later) or (old < len(item) and _sort_key(time[old]) <= keys[order[new]]):
+            items[at], types[at], values[at], times[at] = item[old], type[old], value[old], time[old]
+            old += 1
+        else:
+            event = later[order[new]]
+            items[at], types[at] = event["item"], event["type"]
+            values[at], times[at] = event["value"], event["time"]
+            new += 1
+    return np.array([0, size]), items, types, values, times
+
+
+@leaf
+def _sort_key(time: float) -> float:
+    return time if time == time else -np.inf
 
 
 @inner

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polytaste_models.arrays.jit import kernel, leaf
+from polytaste_models.arrays.jit import Plain, kernel, leaf
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows
 from polytaste_models.data.events import ADDS, EVENT_TYPES, RATES, REJECTS, SHOWS, Event
 from polytaste_models.data.feedback import TOP, Feedback
@@ -91,7 +91,10 @@ class Meaning:
     def _digest(self, log: EventLog, items: int) -> tuple[Rows, Rows, Rows, Floats, Doubles]:
         feedback = self.feedback
         half_life = (feedback.half_life_days or np.inf) * _DAY
-        return _digest(log, self._table, items, *feedback.scale, feedback.low_is_dislike, half_life)
+        seen, likes, ignored, ratings, times = _digest(
+            log[:], self._table, items, *feedback.scale, feedback.low_is_dislike, half_life
+        )
+        return Rows(*seen), Rows(*likes), Rows(*ignored), ratings, times
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -121,9 +124,10 @@ def _rated(given: float, low: float, high: float, low_is_dislike: bool) -> tuple
 
 @kernel
 def _digest(
-    log: EventLog, table: Floats, width: int, low: float, high: float, low_is_dislike: bool, half_life: float
-) -> tuple[Rows, Rows, Rows, Floats, Doubles]:
+    events: Plain, table: Floats, width: int, low: float, high: float, low_is_dislike: bool, half_life: float
+) -> tuple[Plain, Plain, Plain, Floats, Doubles]:
     """Seen, liked and ignored items, and each seen one's rating and latest time. The last verdict decides."""
+    log = EventLog(*events)
     users, size, longest = len(log.indptr) - 1, 0, 0
     for user in range(users):
         distinct = min(log.indptr[user + 1] - log.indptr[user], width)
@@ -170,9 +174,9 @@ def _digest(
             seen += 1
         indptr[0, user + 1], indptr[1, user + 1], indptr[2, user + 1] = seen, liked, ignored
     return (
-        Rows(indptr[0], items[0][:seen], values[0][:seen], width),
-        Rows(indptr[1], items[1][:liked], values[1][:liked], width),
-        Rows(indptr[2], items[2][:ignored], values[2][:ignored], width),
+        (indptr[0], items[0][:seen], values[0][:seen], width),
+        (indptr[1], items[1][:liked], values[1][:liked], width),
+        (indptr[2], items[2][:ignored], values[2][:ignored], width),
         ratings[:seen],
         times[:seen],
     )

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.jit import Plain, kernel
 from polytaste_models.arrays.rows import Doubles
 from polytaste_models.ranking.features import FROM_SUBPROFILES, Features, features_of
-from polytaste_models.retrieval.candidates import Candidates
+from polytaste_models.retrieval.candidates import Candidates, named
 
 PLAIN, FULL = range(2)
 """The rows of chances: from the base score alone, and with what the sub-profiles say."""
@@ -20,7 +20,7 @@ class Ranker:
 
     def chances(self, candidates: Candidates) -> Doubles:
         """[PLAIN and FULL, candidates]. There must be at least one, with its categories and evidence."""
-        return _chances(candidates, self._table)
+        return _chances(candidates.plain(), self._table)
 
     @cached_property
     def _table(self) -> Doubles:
@@ -47,7 +47,8 @@ count for a little, in the direction that they are allowed.
 
 
 @kernel
-def _chances(candidates: Candidates, weights: Doubles) -> Doubles:
+def _chances(plain: Plain, weights: Doubles) -> Doubles:
+    candidates = named(plain)
     features = features_of(candidates)
     chances = np.zeros((len(weights), len(candidates.scores)), np.float64)
     for row in range(len(weights)):

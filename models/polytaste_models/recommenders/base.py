@@ -11,6 +11,7 @@ import numpy as np
 import psutil
 from pydantic import Field
 
+from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.catalogue.text import Descriptions
@@ -111,5 +112,13 @@ class Strength(NamedTuple):
         return Strength(float(power), float(likes.values.mean(dtype=np.float64)))
 
     def apply(self, rows: Rows) -> Rows:
-        values = rows.values / self.unit
-        return Rows(rows.indptr, rows.indices, values if self.power == 1 else values**self.power, rows.width)
+        return Rows(rows.indptr, rows.indices, _strengths(rows.values, self.power, self.unit), rows.width)
+
+
+@kernel
+def _strengths(values: Floats, power: float, unit: float) -> Floats:
+    strengths = np.empty(len(values), np.float32)
+    for entry in range(len(values)):
+        x = values[entry] / np.float32(unit)
+        strengths[entry] = x if power == 1 else 1 if power == 0 else np.sqrt(x) if power == 0.5 else x**power
+    return strengths

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytaste_models.arrays.jit import kernel
-from polytaste_models.arrays.rows import Floats, Rows, sparse_product
+from polytaste_models.arrays.rows import Floats, Rows, add_product, sparse_product
 from polytaste_models.catalogue.text import Descriptions
 from polytaste_models.errors import ModelError
 from polytaste_models.recommenders.base import Context, Method, Scorer
@@ -23,27 +23,38 @@ class ContentScorer(Scorer):
             deviations = rows.centred().values
             varied = rows.row_sums(np.abs(deviations)) > 1e-4
             rows = rows.with_values(np.where(varied[rows.owners], deviations, rows.values))
-        words, vectors = self.descriptions.words, self.descriptions.vectors
-        terms = sparse_product(rows, words)
-        norms, point = _squared_lengths(terms), vectors
-        if vectors.shape[1]:
-            weights = self.descriptions.vector_weights[rows.indices]
-            point = rows.with_values(rows.values * weights).to_scipy() @ vectors
+        described = self.descriptions
+        scores, norms = _by_words(rows, described.words, described.by_term)
+        if described.vectors.shape[1]:
+            weights = described.vector_weights[rows.indices]
+            point = rows.with_values(rows.values * weights).to_scipy() @ described.vectors
             norms += np.einsum("ij,ij->i", point, point)
-        scores = self.descriptions.similarity(terms, point)
-        scores /= np.sqrt(norms)[:, None]
+            scores += described.by_vectors(point)
+        _divide_by_roots(scores, norms)
         return scores
 
 
 @kernel
-def _squared_lengths(rows: Rows) -> Floats:
-    lengths = np.empty(len(rows.indptr) - 1, np.float32)
-    for row in range(len(lengths)):
+def _by_words(rows: Rows, words: Rows, by_term: Rows) -> tuple[Floats, Floats]:
+    """The products of each history's summed words with every item's, and their squared lengths."""
+    terms = sparse_product(rows, words)
+    count = len(terms.indptr) - 1
+    scores, lengths = np.zeros((count, by_term.width), np.float32), np.empty(count, np.float32)
+    add_product(terms, by_term, scores)
+    for row in range(count):
         total = 1e-24
-        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-            total += rows.values[entry] * rows.values[entry]
+        for entry in range(terms.indptr[row], terms.indptr[row + 1]):
+            total += terms.values[entry] * terms.values[entry]
         lengths[row] = total
-    return lengths
+    return scores, lengths
+
+
+@kernel
+def _divide_by_roots(scores: Floats, squares: Floats) -> None:
+    for row in range(len(scores)):
+        target, length = scores[row], np.sqrt(squares[row])
+        for column in range(len(target)):
+            target[column] /= length
 
 
 class Content(Method):

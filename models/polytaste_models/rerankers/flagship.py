@@ -13,13 +13,13 @@ where all chances are small, so u_i also rises towards ½ with λ⁴.
 
 import numpy as np
 
-from polytaste_models.arrays.jit import inner, kernel
+from polytaste_models.arrays.jit import Plain, inner, kernel
 from polytaste_models.arrays.rows import Doubles, Indices
 from polytaste_models.ranking.ranker import FULL, PLAIN
 from polytaste_models.ranking.relevance import presence, relative, taste_weights
 from polytaste_models.rerankers.cascade import ALPHA, cascade, categories_of
 from polytaste_models.rerankers.inputs import Ranked
-from polytaste_models.retrieval.candidates import Candidates
+from polytaste_models.retrieval.candidates import Candidates, named
 
 _SMOOTHING = 0.01
 """Added to both shares in m_c, so that a category in neither the history nor the base list starts at 1."""
@@ -38,9 +38,13 @@ def _starts(candidates: Candidates) -> Doubles:
     return starts
 
 
-@kernel
 def flagship(ranked: Ranked, n: int, lam: float) -> Indices:
-    candidates, chances = ranked.candidates, ranked.chances
+    return _pick(ranked.candidates.plain(), ranked.chances, n, lam)
+
+
+@kernel
+def _pick(plain: Plain, chances: Doubles, n: int, lam: float) -> Indices:
+    candidates = named(plain)
     size, mass = len(candidates.items), 1e-30
     indptr, tastes, offers = categories_of(candidates, size)
     for offer in offers:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytaste_models.arrays.jit import inner, kernel
-from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
+from polytaste_models.arrays.jit import Plain, inner, kernel
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets, Rows
 from polytaste_models.arrays.spans import Spans, take_rows
+from polytaste_models.arrays.top_k import top_k
 
 
 class Candidates(NamedTuple):
@@ -29,6 +30,15 @@ class Candidates(NamedTuple):
     """Candidate x position in `tastes`: the score that the sub-profile gave, where it listed the item."""
     categories: Rows
     """Candidate x category: w(c, i)."""
+
+    def plain(self) -> Plain:
+        return *self[:6], self.evidence[:], self.categories[:]
+
+
+@inner
+def named(plain: Plain) -> Candidates:
+    items, scores, base, likes, tastes, weights, evidence, categories = plain
+    return Candidates(items, scores, base, likes, tastes, weights, Rows(*evidence), Rows(*categories))
 
 
 class CandidateLists(NamedTuple):
@@ -59,9 +69,16 @@ class CandidateLists(NamedTuple):
         return sum(8 * (len(rows.indices) + rows.count) for rows in (self.items, self.tastes, self.lists))
 
 
+def assemble(scores: Floats, depth: int, likes: Indices, tastes: Rows, lists: Rows) -> CandidateLists:
+    """Join each R, the `depth` best, with its R_c. An R_c with no positive score takes the base scores."""
+    indptr, items, values, base, positions, shares = _assemble(scores, depth, tastes.indptr, lists[:])
+    candidates = Rows(indptr, items, values, scores.shape[1])
+    return CandidateLists(candidates, base, likes, tastes, Rows(lists.indptr, positions, shares, len(items)))
+
+
 @kernel
-def assemble(scores: Floats, best: Rows, likes: Indices, tastes: Rows, lists: Rows) -> CandidateLists:
-    """Join each R with its R_c. An R_c without a positive score takes the base scores of its items."""
+def _assemble(scores: Floats, depth: int, firsts: Offsets, plain_lists: Plain) -> Plain:
+    best, lists = top_k(scores, depth), Rows(*plain_lists)
     users, size = len(scores), len(best.indices) + len(lists.indices)
     indptr, base = np.zeros(users + 1, np.int64), np.empty(users, np.int32)
     items, values = np.empty(size, np.int32), np.empty(size, np.float32)
@@ -73,7 +90,7 @@ def assemble(scores: Floats, best: Rows, likes: Indices, tastes: Rows, lists: Ro
         for entry in range(best.indptr[user], best.indptr[user + 1]):
             items[end], slots[best.indices[entry]] = best.indices[entry], end
             end += 1
-        for taste in range(tastes.indptr[user], tastes.indptr[user + 1]):
+        for taste in range(firsts[user], firsts[user + 1]):
             scored = False
             for entry in range(lists.indptr[taste], lists.indptr[taste + 1]):
                 scored |= lists.values[entry] > 0
@@ -87,8 +104,7 @@ def assemble(scores: Floats, best: Rows, likes: Indices, tastes: Rows, lists: Ro
         for slot in range(start, end):
             values[slot] = max(scores[user, items[slot]], np.float32(0))
         indptr[user + 1] = end
-    candidates = Rows(indptr, items[:end], values[:end], scores.shape[1])
-    return CandidateLists(candidates, base, likes, tastes, Rows(lists.indptr, positions, shares, size))
+    return indptr, items[:end], values[:end], base, positions, shares
 
 
 @inner
@@ -109,7 +125,6 @@ def _by_candidate(lists: Rows, first: int, stop: int, moved: Indices, count: int
     return Rows(indptr[:-1], tastes, values, stop - first)
 
 
-@kernel
 def unpack(
     stored: CandidateLists,
     user: int,
@@ -119,6 +134,16 @@ def unpack(
     with_categories: bool,
 ) -> Candidates:
     """One user's candidates, less the blocked items. What is not asked for is left empty."""
+    items, base, likes, tastes, lists = stored
+    plain = items[:], base, likes, tastes[:], lists[:]
+    return named(_unpack(plain, user, blocked, categories[:], with_lists, with_categories))
+
+
+@kernel
+def _unpack(
+    plain: Plain, user: int, blocked: Mask, categories: Plain, with_lists: bool, with_categories: bool
+) -> Plain:
+    stored = CandidateLists(Rows(*plain[0]), plain[1], plain[2], Rows(*plain[3]), Rows(*plain[4]))
     start, first, stop = stored.items.indptr[user], stored.tastes.indptr[user], stored.tastes.indptr[user + 1]
     size = stored.items.indptr[user + 1] - start if with_lists else stored.base[user]
     items, scores, moved = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.int32)
@@ -134,7 +159,5 @@ def unpack(
             base = count
     evidence = _by_candidate(stored.lists, first, stop if with_lists else first, moved, count)
     tastes, weights = stored.tastes.indices[first:stop], stored.tastes.values[first:stop]
-    own = take_rows(categories, items[: count if with_categories else 0])
-    return Candidates(
-        items[:count], scores[:count], base, stored.likes[user] + 0, tastes, weights, evidence, own
-    )
+    own = take_rows(Spans(*categories), items[: count if with_categories else 0])
+    return items[:count], scores[:count], base, stored.likes[user] + 0, tastes, weights, evidence[:], own[:]

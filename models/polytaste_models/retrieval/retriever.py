@@ -7,7 +7,6 @@ import numpy as np
 
 from polytaste_models.arrays.dense import strike
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
-from polytaste_models.arrays.top_k import top_k
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.meaning import History
 from polytaste_models.recommenders.base import Scorer
@@ -77,7 +76,7 @@ class Retriever:
             lists = Rows(
                 np.zeros(len(tastes.indices) + 1, np.int64), tastes.indices[:0], tastes.values[:0], 0
             )
-        return assemble(values, top_k(values, depth), likes, tastes, lists)
+        return assemble(values, depth, likes, tastes, lists)
 
     def _lists(
         self, scores: Scores, history: History, catalogue: Catalogue, tastes: Rows, factors: Rows

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.jit import Plain, kernel
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets
 from polytaste_models.arrays.spans import Spans
 from polytaste_models.catalogue.catalogue import Catalogue
@@ -54,7 +54,8 @@ def outranked(
     `unlisted` are the items that are missing from the candidates for another cause than a low score.
     """
     scores, newcomers = candidates.scores[: candidates.base], catalogue.newcomers.values
-    hidden, revisions, proxies = catalogue.hidden.values, catalogue.revisions.values, catalogue.proxies.spans
+    hidden, revisions = catalogue.hidden.values, catalogue.revisions.values
+    proxies = catalogue.proxies.spans[:]
     bound = _best_borrowed(candidates.items, scores, unlisted, proxies, newcomers, hidden, revisions, since)
     return trust * bound > scores.item(place - 1)
 
@@ -64,14 +65,14 @@ def _best_borrowed(
     items: Indices,
     scores: Floats,
     unlisted: Indices,
-    proxies: Spans,
+    plain_proxies: Plain,
     newcomers: Indices,
     hidden: Mask,
     revisions: Offsets,
     since: int,
 ) -> float:
     """The most that a newcomer's proxies can add up to. One outside R scores no more than R's last."""
-    floor, best = scores[-1], 0.0
+    proxies, floor, best = Spans(*plain_proxies), scores[-1], 0.0
     lead = np.zeros(len(hidden), np.float32)
     for item in unlisted:
         lead[item] = scores[0] - floor

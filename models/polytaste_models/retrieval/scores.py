@@ -3,8 +3,8 @@
 import numpy as np
 
 from polytaste_models.arrays.dense import add_outer, row_peaks
-from polytaste_models.arrays.jit import kernel
-from polytaste_models.arrays.rows import Floats, Indices, Rows, product
+from polytaste_models.arrays.jit import inner, kernel
+from polytaste_models.arrays.rows import Floats, Indices, Offsets, Rows, product
 from polytaste_models.arrays.spans import Spans
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.recommenders.base import Scorer
@@ -16,6 +16,7 @@ _TIE_BREAK = np.float32(1e-6)
 """Popularity is added at this share of the best score: enough to order ties in 32 bits, and no more."""
 _UNSCORED = -1e30
 """A cold item that nothing speaks for comes after every other, but can still fill a list."""
+_NO_FLOORS = np.empty(0, np.float32)
 
 
 def proxy_trust(scorer: Scorer) -> float:
@@ -37,25 +38,18 @@ def score_items(
         return _widened(usual[None].repeat(likes.count, axis=0), len(catalogue)), np.zeros(
             likes.count, np.int32
         )
-    scores = _widened(scorer.score(catalogue.in_trained_items(likes)), len(catalogue))
-    best, cold, proxies = row_peaks(scores), catalogue.cold.values, catalogue.proxies.spans
-    interest = _interest_in_cold_items(likes, catalogue)
-    if interest is not None:
-        best = np.where(best > 0, best, interest.max(axis=1))
-    add_outer(scores, best * _TIE_BREAK, trained)
-    if len(cold):
-        _borrow(
-            scores,
-            cold,
-            proxies,
-            len(trained) if scorer.knows_cold_items else 0,
-            proxy_trust(scorer),
-            _UNSCORED,
-        )
+    known = catalogue.in_trained_items(likes)
+    scores = _widened(scorer.score(known), len(catalogue))
+    cold, proxies = catalogue.cold.values, catalogue.proxies.spans
+    interest = None if known.indices is likes.indices else _interest_in_cold_items(likes, catalogue)
+    floors = _NO_FLOORS if interest is None else interest.max(axis=1)
+    scored = len(trained) if scorer.knows_cold_items else 0
+    best, counts = _complete(
+        scores, likes.indptr, floors, trained, cold, proxies, scored, proxy_trust(scorer)
+    )
     if interest is not None:
         guesses = _PROXY_TRUST * best[:, None] * interest * (proxies.lengths(cold) == 0)
         scores[:, cold] = np.where(guesses > 0, np.maximum(scores[:, cold], guesses), scores[:, cold])
-    counts = (likes.lengths * (best > 0)).astype(np.int32)
     if np.count_nonzero(counts) < len(counts):
         scores[counts == 0] = _widened(usual[None], len(catalogue))
     return scores, counts
@@ -71,10 +65,32 @@ def _widened(scores: Floats, width: int) -> Floats:
 
 
 @kernel
-def _borrow(
-    scores: Floats, items: Indices, proxies: Spans, scored: int, trust: float, failing: float
-) -> None:
-    """Each item from `scored` on takes `trust` times its proxies' scores. One with none gets `failing`."""
+def _complete(
+    scores: Floats,
+    likes: Offsets,
+    floors: Floats,
+    popularity: Floats,
+    cold: Indices,
+    proxies: Spans,
+    scored: int,
+    trust: float,
+) -> tuple[Floats, Indices]:
+    """Break ties and score the cold items. Gives each row's best score, or else its floor, and its likes."""
+    best = row_peaks(scores)
+    counts, nudges = np.empty(len(best), np.int32), np.empty(len(best), np.float32)
+    for user in range(len(scores)):
+        if len(floors) and best[user] <= 0:
+            best[user] = floors[user]
+        counts[user] = likes[user + 1] - likes[user] if best[user] > 0 else 0
+        nudges[user] = best[user] * _TIE_BREAK
+    add_outer(scores, nudges, popularity)
+    _borrow(scores, cold, proxies, scored, trust)
+    return best, counts
+
+
+@inner
+def _borrow(scores: Floats, items: Indices, proxies: Spans, scored: int, trust: float) -> None:
+    """Each item from `scored` on takes `trust` times its proxies' scores."""
     for user in range(len(scores)):
         row = scores[user]
         for item in items:
@@ -82,7 +98,7 @@ def _borrow(
             for entry in range(proxies.bounds[item, 0], proxies.bounds[item, 1]):
                 score += proxies.values[entry] * max(row[proxies.indices[entry]], np.float32(0))
             score = row[item] if item < scored else score * np.float32(trust)
-            row[item] = score if score > 0 else failing
+            row[item] = score if score > 0 else _UNSCORED
 
 
 def _interest_in_cold_items(likes: Rows, catalogue: Catalogue) -> Floats | None:
@@ -91,8 +107,6 @@ def _interest_in_cold_items(likes: Rows, catalogue: Catalogue) -> Floats | None:
     It is None until someone likes such an item, which is usually one of a wholly new category.
     """
     liked, categories = likes.indices, catalogue.categories
-    if not catalogue.any_cold(liked):
-        return None
     unmatched = (catalogue.proxies.spans.lengths(liked) == 0) & (categories.of_items.lengths(liked) > 0)
     if not catalogue.any_cold(liked[unmatched]):
         return None

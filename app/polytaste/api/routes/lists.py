@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
@@ -19,7 +19,6 @@ from polytaste.api.schemas.requests import PathId
 from polytaste.api.service import Service
 from polytaste.services.serving import View
 from polytaste.store.records import VisitorEvent
-from polytaste_models import Profile
 
 _LONG_HISTORY = 2_000
 """From this many events, a list can take milliseconds, against a tenth of one to hand it to a thread."""
@@ -33,19 +32,14 @@ async def recommend(
 ) -> Json:
     """A user's list. Someone with no usable history gets a varied list of popular items."""
     view = service.serving.model(query.model).view
-    length = view.history_length(user_id)
-    answer = await _run(length, lambda: lists.page(view, view.profile(user_id), query, query.cursor, user_id))
-    return _counted(service, answer)
+    return _counted(service, await _for_user(view, user_id, lists.page, query, query.cursor, user_id))
 
 
 @router.post("/v1/recommendations", response_model=ItemList)
 async def recommend_for_visitor(service: Injected, body: requests.VisitorBody) -> Json:
     """A list for an anonymous visitor, from the events of their visit."""
     view = service.serving.model(body.model).view
-    answer = await _run(
-        len(body.events), lambda: lists.page(view, _visitor(view, body.events), body, body.cursor, None)
-    )
-    return _counted(service, answer)
+    return _counted(service, await _for_visitor(view, body.events, lists.page, body, body.cursor, None))
 
 
 @router.get("/v1/items/{item_id}/similar", response_model=ItemList)
@@ -78,27 +72,33 @@ def recommend_batch(service: Injected, body: requests.BatchBody) -> Json:
 async def tastes(service: Injected, user_id: PathId, query: Annotated[requests.TastesQuery, Query()]) -> Json:
     """A user's sub-profiles and their weights."""
     view = service.serving.model(query.model).view
-    length = view.history_length(user_id)
-    return await _run(length, lambda: lists.tastes(view, view.profile(user_id), query.n, user_id))
+    return await _for_user(view, user_id, lists.tastes, query.n, user_id)
 
 
 @router.post("/v1/tastes", response_model=Tastes)
 async def visitor_tastes(service: Injected, body: requests.VisitorTastesBody) -> Json:
     """An anonymous visitor's sub-profiles and their weights."""
     view = service.serving.model(body.model).view
-    return await _run(len(body.events), lambda: lists.tastes(view, _visitor(view, body.events), body.n, None))
+    return await _for_visitor(view, body.events, lists.tastes, body.n, None)
 
 
-async def _run(events: int, answer: Callable[[], Json]) -> Json:
-    """Work on a history of so many events: on the event loop, unless that would hold up other requests."""
-    return answer() if events < _LONG_HISTORY else await asyncio.to_thread(answer)
+async def _for_user(view: View, user_id: str, answer: Callable[..., Json], *arguments: Any) -> Json:
+    """`answer(view, profile, *arguments)`: on the event loop, unless that would hold up other requests."""
+    if profile := view.profiles.if_short(view.pipeline, user_id, _LONG_HISTORY):
+        return answer(view, profile, *arguments)
+    return await asyncio.to_thread(lambda: answer(view, view.profile(user_id), *arguments))
 
 
-def _visitor(view: View, events: Iterable[VisitorEvent]) -> Profile:
-    now = time.time()
-    return view.pipeline.profile(None, [event.to_event(now) for event in events])
+async def _for_visitor(
+    view: View, events: Sequence[VisitorEvent], answer: Callable[..., Json], *arguments: Any
+) -> Json:
+    def run() -> Json:
+        now = time.time()
+        return answer(view, view.pipeline.profile(None, [each.to_event(now) for each in events]), *arguments)
+
+    return run() if len(events) < _LONG_HISTORY else await asyncio.to_thread(run)
 
 
 def _counted(service: Service, answer: Json) -> Json:
-    service.metrics.lists(answer["model"], answer["source"]).inc()
+    service.metrics.count_list(answer["model"], answer["source"])
     return answer

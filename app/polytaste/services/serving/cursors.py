@@ -37,7 +37,7 @@ class ItemHashes:
             for position, value in enumerate(self._hashes.values[start:].tolist(), start):
                 self._later.setdefault(value, []).append(position)
 
-    def of(self, positions: NDArray[np.int32]) -> bytes:
+    def of(self, positions: NDArray[np.intp]) -> bytes:
         return self._hashes.values.take(positions).tobytes()
 
     def positions(self, shown: bytes, items: int) -> list[int]:

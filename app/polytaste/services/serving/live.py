@@ -35,9 +35,6 @@ class View:
     def profile(self, user_id: str) -> Profile:
         return self.profiles.get(self.pipeline, user_id)
 
-    def history_length(self, user_id: str) -> int:
-        return self.profiles.length(self.pipeline, user_id)
-
     def similar(self, item_id: str) -> Profile:
         if item_id not in self.pipeline.catalogue.ids or item_id in self.deleted:
             raise NotFound(f"There is no item {item_id!r}.", field="item_id")

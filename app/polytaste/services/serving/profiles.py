@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from polytaste.services.serving.tail import Tail
 from polytaste.store.changes import user_digest
 from polytaste_models import Pipeline, Profile
@@ -29,24 +31,30 @@ class Profiles:
         self._tail = tail
         self._slot = lru_cache(CACHED_PROFILES)(lambda digest: _Slot())
 
-    def length(self, pipeline: Pipeline, user_id: str) -> int:
-        """How many events the user's profile would hold, without making it."""
-        user = pipeline.histories.user_ids.position(user_id)
-        return self._tail.length(user_digest(user_id)) + (
-            0 if user is None else pipeline.histories.length(user)
-        )
-
     def get(self, pipeline: Pipeline, user_id: str) -> Profile:
-        digest, items = user_digest(user_id), len(pipeline.catalogue)
+        return self._get(pipeline, user_id, user_digest(user_id))
+
+    def if_short(self, pipeline: Pipeline, user_id: str, events: int) -> Profile | None:
+        """The profile if it has fewer than so many events. A longer one is not even put together."""
+        digest = user_digest(user_id)
+        events -= self._tail.length(digest)
+        if events <= 0:
+            return None
+        profile = self._get(pipeline, user_id, digest)
+        return profile if profile.user is None or pipeline.histories.length(profile.user) < events else None
+
+    def _get(self, pipeline: Pipeline, user_id: str, digest: str) -> Profile:
         stamp = self._tail.stamp(digest)
         if stamp is None:
             return pipeline.profile(user_id)
+        items = len(pipeline.catalogue)
         slot = self._slot(digest)
         if (entry := slot.entry) and entry.stamp == stamp and entry.items <= items:
             return entry.profile
         profile = pipeline.profile(None if digest in self._tail.erased_users else user_id)
         events = self._tail.of_user(digest)
-        known = events.compress(events["item"] < items)
+        listed = events["item"] < items
+        known = events if np.count_nonzero(listed) == len(events) else events.compress(listed)
         profile.recent = known if len(known) else None
         if len(known) == len(events):
             slot.entry = _Entry(stamp, items, profile)
