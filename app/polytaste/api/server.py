@@ -88,5 +88,7 @@ def worker_app() -> ASGIApp:
 def _tune_interpreter() -> None:
     # A full collection would walk everything that the imports made, and hold up requests for tens of ms.
     gc.freeze()
+    # A replay makes many records and no cycles. At the usual 700, collections take a third of its time.
+    gc.set_threshold(10_000)
     # While a thread stores a batch, the event loop waits this long for each turn; the default is 5 ms.
     sys.setswitchinterval(0.0005)

@@ -34,11 +34,12 @@ def build_catalogue(
         mined, mined_names = _mine(items, learned, popularity, seed)
         categories, labels = categories_and_labels(items, taxonomy, mined, mined_names)
     cold = cold_items(popularity, len(items))
-    proxies = find_proxies(descriptions, cold.values, descriptions, popularity)
+    trained = Trained(popularity, vocabulary, descriptions, taxonomy, len(mined_names))
+    proxies = find_proxies(descriptions, cold.values, trained.liked_items)
     if not vocabulary.dimensions:
         learned[cold.values] = unit_rows(proxies.take(cold.values).to_scipy() @ learned)
     return Catalogue(
-        trained=Trained(popularity, vocabulary, descriptions, taxonomy, len(mined_names)),
+        trained=trained,
         ids=Ids.of(item.item_id for item in items),
         titles=TextColumn.of([item.title for item in items]),
         hidden=Column(np.array([item.hidden for item in items], np.bool_)),

@@ -11,7 +11,7 @@ from polytaste_models.arrays.ids import Ids
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.arrays.spans import fill_row
 from polytaste_models.catalogue.grouping import Grouping
-from polytaste_models.catalogue.proxies import any_cold, with_proxies
+from polytaste_models.catalogue.proxies import LikedItems, any_cold, with_proxies
 from polytaste_models.catalogue.taxonomy import Taxonomy
 from polytaste_models.catalogue.text import Descriptions, Vocabulary
 
@@ -27,6 +27,10 @@ class Trained:
     taxonomy: Taxonomy
     mined: int
     """How many of the categories, the first ones, were mined from the likes."""
+
+    @cached_property
+    def liked_items(self) -> LikedItems:
+        return LikedItems.of(self.descriptions, self.popularity)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from math import log
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows, product, transpose
+from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows, transpose
 from polytaste_models.data.items import Item
 from polytaste_models.errors import ModelError
 
@@ -53,14 +53,8 @@ class Descriptions:
             self.words.columns(np.unique(self.words.indices)), self.vectors, self.vector_weights
         )
 
-    def similarity(self, words: Rows, weighted_vectors: Floats) -> Floats:
-        """[rows, items]: the products of some descriptions with every item's."""
-        scores = product(words, self.by_term)
-        if weighted_vectors.shape[1]:
-            scores += self.by_vectors(weighted_vectors)
-        return scores
-
     def by_vectors(self, weighted_vectors: Floats) -> Floats:
+        """[rows, items]: the products of some descriptions' vectors with every item's."""
         products: Floats = weighted_vectors @ self.vectors.T * self.vector_weights
         return products
 

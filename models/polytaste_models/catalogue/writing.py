@@ -95,7 +95,7 @@ def _proxies(catalogue: Catalogue, items: Sequence[Item]) -> Rows:
     if not items:
         return Rows.empty(0, len(trained.popularity))
     rows = np.arange(len(items), dtype=np.int32)
-    return find_proxies(trained.vocabulary.describe(items), rows, trained.descriptions, trained.popularity)
+    return find_proxies(trained.vocabulary.describe(items), rows, trained.liked_items)
 
 
 def _with_borrowed(vectors: VectorColumn, cold: Indices, proxies: Rows) -> VectorColumn:
