@@ -1,6 +1,5 @@
 """Prometheus metrics. With several worker processes, any of them reports the sum over all."""
 
-import asyncio
 import os
 import threading
 from collections import Counter as Tally
@@ -23,8 +22,8 @@ _SECONDS = "polytaste_request_seconds"
 _LISTS = "polytaste_lists_total"
 _EVENTS = "polytaste_events_total"
 _BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
-# Recording many requests in a row costs a third as much for each. Other workers see them this much later.
-_BATCH, _BATCH_SECONDS = 128, 0.02
+# Recording many requests in a row costs a third as much for each.
+_BATCH = 64
 
 
 class _State(Collector):
@@ -62,16 +61,17 @@ class Metrics:
         self._new_requests: deque[tuple[str, str, int, float]] = deque()
         self._new_lists: deque[tuple[str, str]] = deque()
         self._flushing = threading.Lock()
+        # Another worker may be the one that is asked for the sums, and could not flush this one's.
+        self._batch = 1 if shared else _BATCH
 
     def count_list(self, model: str, source: str) -> None:
         self._new_lists.append((model, source))
+        if len(self._new_lists) >= self._batch:
+            self._flush()
 
     def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
-        """Call it on the event loop, once the request's lists are counted."""
         self._new_requests.append((method, route, status, seconds))
-        if (waiting := len(self._new_requests)) == 1:
-            asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._flush)
-        elif waiting >= _BATCH:
+        if len(self._new_requests) >= self._batch:
             self._flush()
 
     def _flush(self) -> None:
