@@ -1,4 +1,4 @@
 """Alembic revisions of the store. `Database.open` applies them."""
 
 # The newest revision. Knowing it lets an up-to-date process start without importing Alembic.
-HEAD = "0002"
+HEAD = "0003"

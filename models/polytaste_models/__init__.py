@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from polytaste_models.data.dataset import Dataset as Dataset
     from polytaste_models.data.events import Event as Event
     from polytaste_models.data.feedback import Feedback as Feedback
-    from polytaste_models.data.feedback import usual_scale as usual_scale
     from polytaste_models.data.items import Item as Item
     from polytaste_models.data.meaning import Preferences as Preferences
     from polytaste_models.errors import ModelError as ModelError
@@ -36,7 +35,7 @@ _MODULES = {
     "data.events": "Event",
     "data.items": "Item",
     "errors": "ModelError",
-    "data.feedback": "Feedback usual_scale",
+    "data.feedback": "Feedback",
     "data.meaning": "Preferences",
     "findings": "Findings",
     "names": "ALGORITHMS POOLS RECOMMENDERS",

@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from polytaste.cli import data, demo, evaluate, jobs, models, recommend, reproduce, serve, train, worker
+from polytaste.cli import (
+    data,
+    demo,
+    evaluate,
+    jobs,
+    models,
+    ratings,
+    recommend,
+    reproduce,
+    serve,
+    train,
+    worker,
+)
 from polytaste.errors import PolytasteError
 
 app = typer.Typer(
@@ -39,6 +51,7 @@ def _options(
 app.command()(demo.demo)
 app.command("import")(data.import_data)
 app.command("export")(data.export_data)
+app.command("rating-scale")(ratings.rating_scale)
 app.command()(train.train)
 app.command()(serve.serve)
 app.command()(worker.worker)

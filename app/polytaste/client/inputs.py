@@ -21,6 +21,8 @@ class VisitorEvent(TypedDict, total=False):
 class Event(VisitorEvent, total=False):
     user_id: Required[Id]
     event_id: Id
+    order_id: Id
+    price: float
 
 
 class Item(TypedDict, total=False):

@@ -159,6 +159,11 @@ class Operations:
         return Call("GET", ("v1", "admin", "stats"), admin.Stats.model_validate_json)
 
     @operation
+    def set_rating_scale(self, low: float, high: float) -> Call[admin.RatingScale]:
+        body = {"low": low, "high": high}
+        return Call("PUT", ("v1", "admin", "rating-scale"), admin.RatingScale.model_validate_json, body=body)
+
+    @operation
     def upload(
         self,
         kind: Literal["events", "items", "archive"],

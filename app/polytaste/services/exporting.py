@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Row, select
 
 from polytaste.errors import Conflict, Unavailable
 from polytaste.services import spreadsheet
-from polytaste.store import rows, snapshot, tables
+from polytaste.store import ratings, rows, snapshot, tables
 from polytaste.store.database import Database
 from polytaste.store.forms import Form
 from polytaste.store.records import EVENT_DETAILS, ITEM_FIELDS
@@ -50,13 +50,14 @@ def export(database: Database, folder: Path) -> Manifest:
 
 def _write_all(connection: Connection, folder: Path) -> Manifest:
     current = connection.execute(select(tables.state)).one()
+    scale = ratings.scale_in(current)
     named: set[str] = set()
     event_header = ("user_id", "item_id", "type", "value", "timestamp", *EVENT_DETAILS)
     item_header = ("item_id", *ITEM_FIELDS)
     manifest = Manifest(
         events=_write(folder / EVENTS, event_header, _event_rows(connection, current, named)),
         items=_write(folder / ITEMS, item_header, _item_rows(connection, named)),
-        rating_scale=rows.declared_scale(current),
+        rating_scale=scale.bounds if scale.declared else None,
     )
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return manifest

@@ -13,7 +13,7 @@ from polytaste_models import Event, Item
 _LOCK = select(state).with_for_update()
 _ADVANCE = update(state).values(position=state.c.position + 1).returning(state.c.position)
 
-Kind = Literal["events", "items", "user_erased", "item_deleted", "models"]
+Kind = Literal["events", "items", "user_erased", "item_deleted", "models", "scale"]
 
 
 class StoredEvent(NamedTuple):
@@ -27,7 +27,8 @@ class StoredEvent(NamedTuple):
 class Change(NamedTuple):
     """One committed write, or a part of a large one.
 
-    `subject` is the id of a deleted item, the `user_digest` of an erased user, or a model's name.
+    `subject` is the id of a deleted item, the `user_digest` of an erased user, a model's name, or the
+    new rating scale as LOW:HIGH.
     `last` is false on every part but the final one: only that part brings a reader up to `position`.
     """
 

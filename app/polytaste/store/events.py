@@ -1,6 +1,7 @@
 """Writing live events, and erasing a user."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
@@ -8,13 +9,17 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, select, update
 
 from polytaste.errors import InvalidInput
-from polytaste.store import bulk, changes, limits, rows
+from polytaste.store import bulk, changes, limits, ratings, rows
 from polytaste.store.changes import Change
 from polytaste.store.database import Database
 from polytaste.store.records import EVENT_DETAILS, EventRecord
 from polytaste.store.tables import events, items, state, users
 
+IDENTITY = ("event_id", "user_id", "item_id", "type")
+"""What tells an event that was sent again. The lines of an order often share the id alone."""
+
 _FIELDS = attrgetter("user_id", "item_id", "type", "value", "timestamp", *EVENT_DETAILS)
+_IDENTITY = attrgetter(*IDENTITY)
 _COUNT = update(state).values(event_count=state.c.event_count + bindparam("added"))
 
 
@@ -23,13 +28,13 @@ def add(database: Database, records: Sequence[EventRecord]) -> Change | None:
     now = round(time.time() * 1e6) / 1e6
     with database.write() as connection:
         current = changes.lock(connection)
-        _check_ratings(records, current)
         fresh = _unseen(connection, records, current)
         if not fresh:
             return None
+        _admit_ratings(connection, fresh, records, current)
         ids = range(current.next_event, current.next_event + len(fresh))
         user_ids, item_ids, types, values, given, *details = zip(*map(_FIELDS, fresh), strict=True)
-        times = [now if moment is None else moment for moment in given]
+        times = [now if moment is None else moment if moment == moment else None for moment in given]
         note_types(connection, current, types)
         cells = (ids, user_ids, item_ids, types, values, times)
         append(connection, dict(zip(events.c.keys(), (*cells, *details), strict=True)), next_event=ids.stop)
@@ -80,39 +85,49 @@ def remove(connection: Connection, condition: ColumnElement[bool]) -> None:
         connection.execute(_COUNT, {"added": -removed})
 
 
-def stored_ids(connection: Connection, event_ids: Collection[str]) -> set[str | None]:
-    return set(connection.scalars(select(events.c.event_id).where(_having(connection, event_ids))))
-
-
-def _having(connection: Connection, event_ids: Collection[str]) -> ColumnElement[bool]:
+def with_ids(connection: Connection, event_ids: Collection[str]) -> list[tuple[Any, ...]]:
+    """The `id` and then the `IDENTITY` of every event, staged ones too, that has one of these ids."""
     # The first test lets both databases see that the partial index applies.
-    return events.c.event_id.is_not(None) & bulk.among(connection, events.c.event_id, event_ids)
+    having = events.c.event_id.is_not(None) & bulk.among(connection, events.c.event_id, event_ids)
+    return bulk.fetch(connection, select(events.c.id, *(events.c[name] for name in IDENTITY)).where(having))
 
 
-def _check_ratings(records: Iterable[EventRecord], current: Row[Any]) -> None:
-    low, high = current.rating_low, current.rating_high
-    if low is None:
-        return
-    for index, record in enumerate(records):
-        if record.type == "rating" and not low <= record.value <= high:
-            raise InvalidInput(
-                f"The rating {record.value:g} is outside this store's scale, {low:g} to {high:g}.",
-                field=f"events.{index}.value",
-            )
+def _admit_ratings(
+    connection: Connection, fresh: Iterable[EventRecord], sent: Sequence[EventRecord], current: Row[Any]
+) -> None:
+    counts = Counter(each.value for each in fresh if each.type == "rating" and each.value is not None)
+    before = ratings.scale_in(current)
+    try:
+        ratings.record(connection, before, ratings.admit(before, counts))
+    except ratings.OffScale as error:
+        index = next(
+            at for at, each in enumerate(sent) if (each.type, each.value) == ("rating", error.rating)
+        )
+        raise InvalidInput(str(error), field=f"events.{index}.value") from None
 
 
 def _unseen(connection: Connection, records: Sequence[EventRecord], current: Row[Any]) -> list[EventRecord]:
-    """The records whose event_id is neither stored nor used earlier in the batch."""
+    """The records that were not sent before, in an earlier batch or in this one.
+
+    Within a batch, lines of one identity that differ in quantity or price are separate events.
+    """
     named = {record.event_id for record in records if record.event_id is not None}
     if not named:
         return list(records)
-    if current.staged_from < current.staged_to:
+    staged, stored, sent = [], set(), set(map(_IDENTITY, records))
+    for found in with_ids(connection, named):
+        if not current.staged_from <= found[0] < current.staged_to:
+            stored.add(found[1:])
+        elif found[1:] in sent:
+            staged.append(found[0])
+    if staged:
         # The import may yet fail, so its copy cannot stand in for an event that is about to be acknowledged.
-        remove(connection, _having(connection, named) & rows.staged(current))
-    seen = stored_ids(connection, named)
-    fresh = []
+        remove(connection, events.c.id.in_(staged))
+    fresh, lines = [], set()
     for record in records:
-        if record.event_id is None or record.event_id not in seen:
-            seen.add(record.event_id)
+        identity = _IDENTITY(record)
+        line = identity, record.value, record.price
+        if record.event_id is None or not (identity in stored or line in lines):
+            lines.add(line)
             fresh.append(record)
     return fresh

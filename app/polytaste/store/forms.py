@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 from pydantic import BaseModel, StrictFloat, TypeAdapter, ValidationError
-from sqlalchemy import JSON, Boolean, Column, Dialect, LargeBinary, Text, TypeDecorator, false
+from sqlalchemy import JSON, Boolean, Column, Dialect, Double, LargeBinary, Text, TypeDecorator, false
 from sqlalchemy.types import TypeEngine
 
 # A vector is stored as little-endian float64.
@@ -103,6 +103,7 @@ def _read_numbers(text: str) -> list[float] | None:
 TEXT = Form(Text())
 # Ids compare byte by byte on both databases; on PostgreSQL that also makes their indexes much faster.
 ID = Form(Text().with_variant(Text(collation="C"), "postgresql"))
+NUMBER = Form(Double(), to_cell=repr, from_cell=float, holds_words=False)
 FLAG = Form(
     Boolean(),
     hold=bool,

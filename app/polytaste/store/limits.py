@@ -15,6 +15,9 @@ EARLIEST_TIME = -2_208_988_800
 LATEST_TIME = 7_258_118_400
 # A Unix time this large is in thousandths of the unit tried before: milli-, micro-, then nanoseconds.
 FINER_UNIT_FROM = 1e11
+# A whole number of so many digits is a date, if it is a real one in these years.
+COMPACT_DATES = {8: "%Y%m%d", 14: "%Y%m%d%H%M%S"}
+COMPACT_YEARS = range(1950, 2100)
 
 # Control characters cannot travel in a URL path. The pattern means the same in Python, Rust and RE2.
 NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f]*$"

@@ -6,7 +6,7 @@ from sqlalchemy import func, or_, select
 
 from polytaste.store import rows
 from polytaste.store.database import Database
-from polytaste.store.tables import events, items, state, users
+from polytaste.store.tables import items, state, users
 from polytaste_models import Item
 
 
@@ -30,19 +30,9 @@ def counts(database: Database) -> Counts:
     return Counts(user_count, item_count, current.event_count - staged)
 
 
-def rating_scale(database: Database) -> tuple[float, float] | None:
-    """The scale that an import declared, if one did."""
+def event_types(database: Database) -> list[str]:
     with database.read() as connection:
-        return rows.declared_scale(connection.execute(select(state)).one())
-
-
-def rating_range(database: Database) -> tuple[float, float] | None:
-    """The lowest and highest stored rating. This reads every event."""
-    with database.read() as connection:
-        current = connection.execute(select(state)).one()
-        extremes = select(func.min(events.c.value), func.max(events.c.value))
-        low, high = connection.execute(extremes.where(events.c.type == "rating", ~rows.staged(current))).one()
-    return None if low is None else (low, high)
+        return connection.execute(select(state.c.event_types)).scalar_one() or []
 
 
 def item(database: Database, item_id: str) -> Item | None:

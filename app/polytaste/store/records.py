@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Self
@@ -33,21 +34,38 @@ def _as_id(value: object) -> object:
 
 
 def _unix_seconds(value: object) -> float:
-    """Seconds since 1970, to the microsecond, from ISO 8601 text (UTC unless it says) or a Unix time."""
+    """Seconds since 1970, to the microsecond, from ISO 8601 text (UTC unless it says) or a number.
+
+    The start of 1970 is what programs write for no time, and gives NaN.
+    """
     if isinstance(value, str):
         with suppress(ValueError):
-            value = float(value) if re.fullmatch(r"\d{9,}(\.\d+)?", value) else datetime.fromisoformat(value)
-    if isinstance(value, datetime):
-        seconds = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
-    elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e20:
-        seconds = float(value)
-        while seconds >= limits.FINER_UNIT_FROM:
-            seconds /= 1000
-    else:
+            value = float(value) if re.fullmatch(r"-?\d+(\.\d+)?", value) else datetime.fromisoformat(value)
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e20:
+        value = _compact_date(value) or value
+        while not isinstance(value, datetime) and value >= limits.FINER_UNIT_FROM:
+            value /= 1000
+    elif not isinstance(value, datetime):
         raise ValueError("expected a time such as 2026-01-31T12:00:00Z, or Unix seconds")
-    if not limits.EARLIEST_TIME <= seconds < limits.LATEST_TIME:
+    if isinstance(value, datetime):
+        value = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+    if not limits.EARLIEST_TIME <= value < limits.LATEST_TIME:
         raise ValueError("the time must lie between the years 1900 and 2200")
-    return round(seconds * 1e6) / 1e6
+    return round(value * 1e6) / 1e6 or math.nan
+
+
+def _compact_date(number: float) -> datetime | None:
+    """20240305 or 20240305221500. As Unix times, all such numbers would fall in 1970 or after 2500."""
+    for digits, pattern in limits.COMPACT_DATES.items():
+        if number // 10 ** (digits - 4) in limits.COMPACT_YEARS and number % 1 == 0:
+            with suppress(ValueError):
+                return datetime.strptime(str(int(number)), pattern)
+    return None
+
+
+def composed(text: str) -> str:
+    """Accents can be typed in two ways that look the same. Names and titles are kept in one of them."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _list_as_weights(value: object) -> object:
@@ -59,7 +77,8 @@ def _list_as_weights(value: object) -> object:
 
 
 def _tidy_categories(weights: dict[str, float]) -> dict[str, float]:
-    return {name.strip(): weight for name, weight in weights.items() if name.strip() and weight > 0}
+    named = ((composed(name.strip()), weight) for name, weight in weights.items())
+    return {name: weight for name, weight in named if name and weight > 0}
 
 
 def _line(longest: int, shortest: int = 0) -> StringConstraints:
@@ -87,7 +106,10 @@ Number = Annotated[
     float, Field(strict=True, allow_inf_nan=False, ge=-limits.MAX_MAGNITUDE, le=limits.MAX_MAGNITUDE)
 ]
 EventType = Annotated[
-    str, StringConstraints(strip_whitespace=True, to_lower=True), _line(limits.MAX_TYPE_LENGTH, 1)
+    str,
+    StringConstraints(strip_whitespace=True, to_lower=True),
+    _line(limits.MAX_TYPE_LENGTH, 1),
+    AfterValidator(composed),
 ]
 Timestamp = Annotated[
     float,
@@ -102,8 +124,8 @@ Categories = Annotated[
     BeforeValidator(_list_as_weights, json_schema_input_type=list[CategoryName] | dict[str, Weight]),
     AfterValidator(_tidy_categories),
 ]
-Title = Annotated[str, _prose(limits.MAX_TITLE_LENGTH)]
-Prose = Annotated[str, _prose(limits.MAX_TEXT_LENGTH)]
+Title = Annotated[str, _prose(limits.MAX_TITLE_LENGTH), AfterValidator(composed)]
+Prose = Annotated[str, _prose(limits.MAX_TEXT_LENGTH), AfterValidator(composed)]
 Vector = Annotated[list[Number], Field(min_length=1, max_length=limits.MAX_VECTOR_LENGTH)]
 
 
@@ -120,7 +142,8 @@ class VisitorEvent(BaseModel):
         default=None, description="A rating or a quantity. A negative quantity makes the event a `return`."
     )
     timestamp: Timestamp | None = Field(
-        default=None, description="ISO 8601 (UTC unless it names a zone) or Unix time. Left out: now."
+        default=None,
+        description="ISO 8601 (UTC unless it names a zone) or Unix time. Left out: now. 0: unknown.",
     )
 
     @model_validator(mode="after")
@@ -140,8 +163,12 @@ class EventRecord(VisitorEvent):
 
     user_id: Id
     event_id: Annotated[Id | None, forms.ID] = Field(
-        default=None, description="An event whose id is already stored is skipped."
+        default=None, description="An event is skipped if one with this id, user, item and type is stored."
     )
+    order_id: Annotated[Id | None, forms.ID] = Field(
+        default=None, description="The basket that it is part of."
+    )
+    price: Annotated[Number | None, forms.NUMBER] = Field(default=None, description="Of one unit.")
 
 
 class ItemRecord(BaseModel):

@@ -54,10 +54,6 @@ def staged(state: Row[Any]) -> ColumnElement[bool]:
     return within(range(state.staged_from, state.staged_to))
 
 
-def declared_scale(current: Row[Any]) -> tuple[float, float] | None:
-    return None if current.rating_low is None else (current.rating_low, current.rating_high)
-
-
 def select_items(*conditions: ColumnElement[bool]) -> Select[Any]:
     return select(*(items.c[name] for name in Item._fields)).where(*conditions).order_by(items.c.item_id)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Column, Connection, Row, func, select
 
-from polytaste.store import bulk, engines, rows
+from polytaste.store import bulk, engines, ratings, rows
 from polytaste.store.database import Database
 from polytaste.store.tables import events, items, state
 from polytaste_models import Dataset, Item
@@ -30,7 +30,7 @@ def read(database: Database) -> tuple[Dataset, int]:
         current = connection.execute(select(state)).one()
         known, vectors = _items(connection)
         dataset = assemble(
-            known, event_pages(connection, current, rows.EVENT_FIELDS), rows.declared_scale(current)
+            known, event_pages(connection, current, rows.EVENT_FIELDS), ratings.scale_in(current).bounds
         )
     return replace(dataset, vectors=vectors), current.position
 

@@ -11,17 +11,17 @@ from contextlib import contextmanager, suppress
 from itertools import compress
 from typing import Any
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Row, select, update
 
 from polytaste.errors import Unavailable
-from polytaste.store import bulk, changes, events, items, rows, tables
+from polytaste.store import bulk, changes, events, items, ratings, rows, tables
 from polytaste.store.database import Database
 from polytaste.store.tables import state
 
 CHUNK = 50_000
 
 Columns = Mapping[str, Sequence[Any]]
-"""Equally long lists for `user_id`, `item_id` and `type`, and any of `value`, `time` and `event_id`."""
+"""Equally long lists for `user_id`, `item_id` and `type`, and any of `value`, `time` and the details."""
 
 
 @contextmanager
@@ -54,6 +54,7 @@ class Stage:
         self._item_ids: set[str] = set()
         self._last_user: str | None = None
         self._unmatched: Counter[tuple[Any, ...]] = Counter()
+        self._ratings: Counter[float] = Counter()
         self.added = 0
 
     def add(self, columns: Columns) -> None:
@@ -65,30 +66,37 @@ class Stage:
         with self._database.write() as connection:
             self._lock(connection)
             if "event_id" in columns:
-                columns = _keep(columns, _new_by_id(connection, columns["event_id"]))
+                columns = _keep(columns, self._new_by_id(connection, columns))
             ids = self._ids[self.added : self.added + len(columns["user_id"])]
             events.append(connection, {"id": ids, **columns})
         self.added += len(ids)
         self._user_ids.update(dict.fromkeys(columns["user_id"]))
         self._item_ids.update(columns["item_id"])
+        self._ratings.update(compress(columns.get("value", ()), map("rating".__eq__, columns["type"])))
 
     def publish(self, batches: Iterable[items.Batch], scale: tuple[float, float] | None) -> int:
         """Make the events count, with these items and this rating scale. Returns how many items changed."""
         with self._database.write() as connection:
-            self._lock(connection)
+            before = ratings.scale_in(self._lock(connection))
+            given = before if scale is None else ratings.StoreScale(scale, True, None)
+            ratings.record(connection, before, ratings.admit(given, self._ratings))
             changed = items.write_all(connection, batches)
             if self.added:
                 events.publish(connection, self._ids[: self.added], self._user_ids, self._item_ids)
-            if scale is not None:
-                connection.execute(update(state).values(rating_low=scale[0], rating_high=scale[1]))
             connection.execute(update(state).values(staged_from=0, staged_to=0))
         return changed
 
-    def _lock(self, connection: Connection) -> None:
+    def _lock(self, connection: Connection) -> Row[Any]:
         # A server that drops idle connections frees the import lock, and another import may then begin.
         current = changes.lock(connection)
         if (current.staged_from, current.staged_to) != (self._ids.start, self._ids.stop):
             raise Unavailable("This import lost its turn to another and stored nothing. Run it again.")
+        return current
+
+    def _new_by_id(self, connection: Connection, columns: Columns) -> list[bool]:
+        named = {event_id for event_id in columns["event_id"] if event_id is not None}
+        taken = {found[1:] for found in events.with_ids(connection, named) if found[0] not in self._ids}
+        return [each not in taken for each in zip(*(columns[name] for name in events.IDENTITY), strict=True)]
 
     def _new_by_content(self, columns: Columns) -> list[bool]:
         """Match rows without an event_id to stored events one for one, so that only surplus copies count."""
@@ -115,12 +123,6 @@ class Stage:
                 unmatched[row] -= 1
                 new[index] = False
         return new
-
-
-def _new_by_id(connection: Connection, event_ids: Sequence[str | None]) -> list[bool]:
-    named = {event_id for event_id in event_ids if event_id is not None}
-    taken = events.stored_ids(connection, named)
-    return [event_id not in taken for event_id in event_ids]
 
 
 def _keep(columns: Columns, flags: Sequence[bool]) -> Columns:

@@ -36,8 +36,10 @@ state = Table(
     Column("staged_from", NUMBER, nullable=False),
     Column("staged_to", NUMBER, nullable=False),
     Column("event_types", JSON),
+    # The rating scale if it was declared, and otherwise what the ratings have shown of it.
     Column("rating_low", Double),
     Column("rating_high", Double),
+    Column("inferred_scale", JSON),
 )
 
 changes = Table(
@@ -76,7 +78,6 @@ events = Table(
     Index(
         "ix_events_event_id",
         "event_id",
-        unique=True,
         sqlite_where=text("event_id IS NOT NULL"),
         postgresql_where=text("event_id IS NOT NULL"),
     ),

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polytaste_models.arrays.rows import Floats, Indices, Mask
-from polytaste_models.data.feedback import Feedback, Scale, usual_scale
+from polytaste_models.data.feedback import Feedback
 from polytaste_models.data.histories import EventLog
 from polytaste_models.data.items import Item
 from polytaste_models.data.meaning import Meaning, Preferences
+from polytaste_models.data.scales import Scale, usual_scale
 from polytaste_models.errors import ModelError
 
 
@@ -95,8 +96,8 @@ class Dataset:
         return ratings
 
     def _usual_scale(self) -> Scale | None:
-        ratings = self._ratings()
-        return usual_scale(float(ratings.min()), float(ratings.max())) if len(ratings) else None
+        values, counts = np.unique(self._ratings(), return_counts=True)
+        return usual_scale(dict(zip(values.tolist(), counts.tolist(), strict=True))) if len(values) else None
 
 
 def _encode(names: Iterable[object], index: dict[str, int]) -> Indices:

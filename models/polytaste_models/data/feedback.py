@@ -5,24 +5,12 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from polytaste_models.data.events import ADDS, EVENT_TYPES, OWN_TYPE
+from polytaste_models.data.scales import Scale
 from polytaste_models.errors import ModelError
 from polytaste_models.options import Options
 
 TOP = 5.0
 """Ratings are rescaled so that the top of their scale is this."""
-
-USUAL_SCALES = ((1, 5), (0.5, 5), (0, 5), (1, 10), (0, 10), (1, 100), (0, 100))
-
-Scale = tuple[float, float]
-
-
-def usual_scale(low: float, high: float) -> Scale:
-    """The narrowest usual rating scale that holds these values."""
-    if low < high <= 1 and low >= -1:
-        return (-1.0 if low < 0 else 0.0, 1.0)
-    fitting = (scale for scale in USUAL_SCALES if scale[0] <= low and high <= scale[1])
-    bottom, top = next(fitting, (min(low, 0), max(high, 1)))
-    return float(bottom), float(top)
 
 
 class Feedback(Options):
@@ -49,7 +37,7 @@ class Feedback(Options):
         return self.rating_scale or (1.0, TOP)
 
     def role_and_weight(self, type_name: str) -> tuple[int, float]:
-        role, weight, undoes = EVENT_TYPES.get(type_name, OWN_TYPE)
+        role, weight, _, undoes, _ = EVENT_TYPES.get(type_name, OWN_TYPE)
         if undoes:
-            return role, -self.role_and_weight(undoes)[1]
+            return ADDS, -self.role_and_weight(undoes)[1]
         return role, self.weights.get(type_name, weight) if role == ADDS else weight

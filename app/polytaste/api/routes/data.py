@@ -7,11 +7,12 @@ from fastapi import APIRouter, Query, Response
 from polytaste.api.access import ADMIN_KEY, READ_KEY, WRITE_KEY
 from polytaste.api.openapi import failures
 from polytaste.api.routing import Injected, Route
+from polytaste.api.schemas.admin import RatingScale
 from polytaste.api.schemas.limits import MAX_BULK_BODY_BYTES
 from polytaste.api.schemas.lists import FoundItems, FoundUsers, ItemDetail, ItemSummary, Written
-from polytaste.api.schemas.requests import ItemsBody, PathId, SearchQuery
+from polytaste.api.schemas.requests import ItemsBody, PathId, RatingScaleBody, SearchQuery
 from polytaste.errors import NotFound
-from polytaste.store import events, items, lookup
+from polytaste.store import events, items, lookup, ratings
 
 router = APIRouter(route_class=Route, tags=["Data"], dependencies=[READ_KEY])
 
@@ -74,3 +75,10 @@ def delete_user(service: Injected, user_id: PathId) -> None:
     if change is None:
         raise NotFound(f"There is no user {user_id!r}.", field="user_id")
     service.serving.take(change)
+
+
+@router.put("/v1/admin/rating-scale", dependencies=[ADMIN_KEY])
+def set_rating_scale(service: Injected, body: RatingScaleBody) -> RatingScale:
+    """Fix the rating scale, which must hold the stored ratings. Models read those on it once retrained."""
+    ratings.declare(service.database, (body.low, body.high))
+    return RatingScale(low=body.low, high=body.high)

@@ -12,7 +12,8 @@ from polytaste.api.routing import Injected, Route
 from polytaste.api.schemas.admin import Stats
 from polytaste.api.schemas.lists import Health
 from polytaste.errors import Unavailable
-from polytaste.store import jobs, lookup
+from polytaste.store import jobs, lookup, ratings
+from polytaste_models.data.events import usual_name
 
 router = APIRouter(route_class=Route, tags=["Health"])
 
@@ -21,7 +22,13 @@ router = APIRouter(route_class=Route, tags=["Health"])
 def stats(service: Injected) -> Stats:
     """How much data is stored, and how much traffic this server has answered."""
     counts = lookup.counts(service.database)._asdict()
-    return Stats(**counts, jobs=jobs.counts(service.database), traffic=service.metrics.traffic())
+    return Stats(
+        **counts,
+        rating_scale=ratings.scale(service.database).bounds,
+        event_types={name: usual_name(name) for name in lookup.event_types(service.database)},
+        jobs=jobs.counts(service.database),
+        traffic=service.metrics.traffic(),
+    )
 
 
 @router.get("/healthz")

@@ -75,9 +75,19 @@ class Traffic(Output):
     fallback_share: float | None = Field(description="The share of them whose source was `popular`.")
 
 
+class RatingScale(Output):
+    low: float
+    high: float
+
+
 class Stats(Output):
     users: int
     items: int
     events: int
+    rating_scale: tuple[float, float] | None = Field(description="Null until there is a rating.")
+    event_types: dict[str, str | None] = Field(
+        description="Each stored type, and the usual type that it means. Null: none, so it counts as a view.",
+        examples=[{"add_to_cart": "cart", "zoomed": None}],
+    )
     jobs: dict[JobStatus, int]
     traffic: Traffic

@@ -9,7 +9,7 @@ from polytaste.api.schemas import limits
 from polytaste.api.schemas.fields import Input, Lambda
 from polytaste.services.training.runs import NAME_PATTERN
 from polytaste.store.limits import MAX_ID_LENGTH, NO_CONTROL_CHARACTERS
-from polytaste.store.records import Categories, EventRecord, Id, ItemRecord, Vector, VisitorEvent
+from polytaste.store.records import Categories, EventRecord, Id, ItemRecord, Number, Vector, VisitorEvent
 from polytaste_models.names import Algorithm, Aspects, Distance, Pool, Recommender
 
 _NAME: dict[str, Any] = {"min_length": 1, "max_length": MAX_ID_LENGTH, "pattern": NO_CONTROL_CHARACTERS}
@@ -167,6 +167,13 @@ class ItemsBody(Input):
     model_config = _example(items=[{"item_id": "sku-9", "title": "Blue teapot", "categories": ["Kitchen"]}])
 
     items: list[ItemRecord] = Field(max_length=limits.MAX_WRITE_BATCH, fail_fast=True)
+
+
+class RatingScaleBody(Input):
+    model_config = _example(low=0, high=10)
+
+    low: Number
+    high: Number
 
 
 class TrainBody(Input):

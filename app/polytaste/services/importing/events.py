@@ -14,7 +14,7 @@ from polytaste.store import limits, staging
 from polytaste.store.records import EventType, Id
 from polytaste_models import Dataset, Item
 from polytaste_models.data.events import EVENT_TYPES
-from polytaste_models.data.feedback import Scale
+from polytaste_models.data.scales import Scale
 
 _ID = TypeAdapter[str](Id)
 _TYPE = TypeAdapter[str](EventType)
@@ -33,7 +33,7 @@ class Events:
         self._repeats = self._drop_repeated_ids()
         self._check_ids()
         self.types: dict[str, int] = {}
-        self.rating_range: Scale | None = None
+        self.ratings: dict[float, int] = {}
         self._count_types()
 
     def __len__(self) -> int:
@@ -201,7 +201,7 @@ class Events:
 
     def _count_types(self) -> None:
         found = self._space.db.execute(
-            f"""SELECT type, count(*), min(line), min(value), max(value) FROM events
+            f"""SELECT type, count(*), min(line) FROM events
                 GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {limits.MAX_EVENT_TYPES + 1}"""
         ).fetchall()
         if len(found) > limits.MAX_EVENT_TYPES:
@@ -209,11 +209,13 @@ class Events:
                 f"{self._table.label} has more than {limits.MAX_EVENT_TYPES:,} event types. If "
                 f"{self._table.names('type')[0]!r} is not the type, pass --column type= to ignore it."
             )
-        for name, count, row, low, high in found:
+        for name, count, row in found:
             self._judge(_TYPE, "event type", row, name)
             self.types[name] = count
-            if name == "rating":
-                self.rating_range = (low, high)
+        counted = self._space.db.execute(
+            "SELECT value, count(*) FROM events WHERE type = 'rating' GROUP BY 1"
+        )
+        self.ratings = dict(counted.fetchall())
 
     def _doubts(self) -> Iterator[str]:
         """What was read as written, though it may not be what the file's author meant."""

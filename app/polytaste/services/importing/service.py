@@ -16,10 +16,10 @@ from polytaste.services.importing.items import Items
 from polytaste.services.importing.request import Progress, Request, Summary
 from polytaste.services.importing.workspace import Table, Workspace, open_workspace
 from polytaste.store import items as stored_items
-from polytaste.store import lookup, staging
+from polytaste.store import ratings, staging
 from polytaste.store.database import Database
 from polytaste_models import Dataset, Item
-from polytaste_models.data.feedback import Scale, usual_scale
+from polytaste_models.data.scales import Scale
 
 
 @dataclass(frozen=True)
@@ -33,15 +33,16 @@ class _Checked:
 
 def preview(request: Request, progress: Progress | None = None) -> Summary:
     """How the files would be understood, without any store."""
-    with _check(request, progress, None) as checked:
+    with _check(request, progress, ratings.StoreScale()) as checked:
         return checked.summary
 
 
 def run(database: Database, request: Request, progress: Progress | None = None) -> Summary:
     """Store what the files hold and the store does not: all of it, or nothing."""
-    with _check(request, progress, lookup.rating_scale(database)) as checked:
+    with _check(request, progress, ratings.scale(database)) as checked:
         events, summary = checked.events, checked.summary
-        _compare_ratings(database, checked)
+        if checked.declared_scale is not None:
+            ratings.check_stored(database, checked.declared_scale)
         if request.dry_run:
             return summary
         checked.space.progress("Waiting for other imports", 0, None)
@@ -62,7 +63,7 @@ def read_dataset(
     path: Path | None = None, *, events: Path | None = None, items: Path | None = None, **options: Any
 ) -> Dataset:
     """What importing into an empty store would give, without a store. `options` are those of `Request`."""
-    with _check(Request(path, events, items, **options), None, None) as checked:
+    with _check(Request(path, events, items, **options), None, ratings.StoreScale()) as checked:
         catalogue: dict[str, Item] = {}
         for part in checked.items:
             for batch in part.batches():
@@ -82,23 +83,26 @@ def _in_32_bits(item: Item) -> Item:
 
 
 @contextmanager
-def _check(request: Request, progress: Progress | None, stored_scale: Scale | None) -> Iterator[_Checked]:
+def _check(request: Request, progress: Progress | None, stored: ratings.StoreScale) -> Iterator[_Checked]:
     with open_workspace(request, progress) as space:
         loaded = published.load(space)
         _require_chosen_columns(request, [table for table in (loaded.events, loaded.items) if table])
         declared = request.rating_scale or loaded.rating_scale
-        summary = Summary(source=loaded.source, rating_scale=declared or stored_scale)
+        scale = ratings.StoreScale(declared, True, None) if declared else stored
+        summary = Summary(source=loaded.source, rating_scale=scale.bounds)
         events, items, item_ids = None, [], []
         if loaded.items:
             items.append(Items(space, loaded.items))
         if loaded.events:
             events = Events(
-                space, loaded.events, request.event_type or loaded.event_type, summary.rating_scale
+                space,
+                loaded.events,
+                request.event_type or loaded.event_type,
+                scale.bounds if scale.declared else None,
             )
             events.describe(summary)
             item_ids.append("item_ids")
-            if events.rating_range and summary.rating_scale is None:
-                summary.rating_scale = usual_scale(*events.rating_range)
+            summary.rating_scale = ratings.admit(scale, events.ratings).bounds
             if loaded.events.roles.keys() & {"title", "categories", "text"}:
                 items.append(Items(space, loaded.events, from_events=True))
             space.db.execute(f"DROP TABLE {loaded.events.name}")
@@ -125,28 +129,3 @@ def _require_chosen_columns(request: Request, loaded: Sequence[Table]) -> None:
                 f"{table.label} has {', '.join(map(repr, table.header[:30]))}" for table in loaded
             )
             raise InvalidInput(f"No column {name!r} can be the {role}: {found}.", field="column")
-
-
-def _compare_ratings(database: Database, checked: _Checked) -> None:
-    """A store has one rating scale, so new ratings or a new scale can change what the old ratings mean."""
-    incoming = checked.events.rating_range if checked.events is not None else None
-    scale, summary = checked.declared_scale, checked.summary
-    if scale is None and (incoming is None or lookup.rating_scale(database)):
-        return
-    if (stored := lookup.rating_range(database)) is None:
-        return
-    if scale is not None:
-        if stored[0] < scale[0] or stored[1] > scale[1]:
-            raise InvalidInput(
-                f"The store holds ratings from {stored[0]:g} to {stored[1]:g}, which the scale "
-                f"{scale[0]:g} to {scale[1]:g} leaves out.",
-                field="rating_scale",
-            )
-    elif incoming is not None:
-        before = usual_scale(*stored)
-        summary.rating_scale = after = usual_scale(min(stored[0], incoming[0]), max(stored[1], incoming[1]))
-        if after != before:
-            summary.notes.append(
-                f"The ratings already stored were read on the scale {before[0]:g} to {before[1]:g}. "
-                f"With these, all are read on {after[0]:g} to {after[1]:g}."
-            )
