@@ -26,7 +26,15 @@ from tests.faults import processes
 PAGES = {
     page.name: page for page in (processes.ROOT / "README.md", *sorted(processes.ROOT.glob("docs/*.md")))
 }
-COMMAND_PAGES = ["README.md", "algorithms.md", "api.md", "data.md", "deployment.md", "evaluation.md"]
+COMMAND_PAGES = [
+    "README.md",
+    "algorithms.md",
+    "api.md",
+    "data.md",
+    "deployment.md",
+    "evaluation.md",
+    "training.md",
+]
 # These never end, take minutes, or name a cluster, job, version or download that only the reader has. Their
 # options are checked here, and the commands' own tests run them.
 ONLY_PARSED = re.compile(

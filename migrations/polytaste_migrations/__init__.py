@@ -1,4 +1,6 @@
 """Alembic revisions of the store. `Database.open` applies them."""
 
+from pathlib import Path
+
 # The newest revision. Knowing it lets an up-to-date process start without importing Alembic.
-HEAD = "0003"
+HEAD = max(file.name.partition("_")[0] for file in Path(__file__).with_name("versions").glob("[0-9]*.py"))

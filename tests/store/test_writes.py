@@ -16,7 +16,7 @@ from tests.store.helpers import post, put, stored_events, stored_items
 def test_an_event_id_counts_once(database):
     first = {"user_id": "u", "item_id": "a", "event_id": "e1"}
     assert len(post(database, first, first).events) == 1
-    assert post(database, {**first, "item_id": "other"}) is None
+    assert post(database, {**first, "value": 2, "type": "view"}) is None
     assert [stored.event.item_id for stored in post(database, first, ("u", "b")).events] == ["b"]
     assert lookup.counts(database) == (1, 2, 2)
 

@@ -9,6 +9,7 @@ from polytaste.cli import (
     data,
     demo,
     evaluate,
+    imports,
     jobs,
     models,
     ratings,
@@ -59,6 +60,7 @@ app.command()(recommend.recommend)
 app.command()(serve.keys)
 app.command()(evaluate.evaluate)
 app.command()(reproduce.reproduce)
+app.add_typer(imports.app)
 app.add_typer(models.app)
 app.add_typer(jobs.app)
 

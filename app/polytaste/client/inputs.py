@@ -52,6 +52,7 @@ class ListOptions(TypedDict, total=False):
     allow_seen: bool
     distance: Distance | None
     aspects: Aspects
+    at: datetime | str | float
 
 
 class PageOptions(ListOptions, total=False):

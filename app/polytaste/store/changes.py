@@ -13,7 +13,7 @@ from polytaste_models import Event, Item
 _LOCK = select(state).with_for_update()
 _ADVANCE = update(state).values(position=state.c.position + 1).returning(state.c.position)
 
-Kind = Literal["events", "items", "user_erased", "item_deleted", "models", "scale"]
+Kind = Literal["events", "events_removed", "items", "user_erased", "item_deleted", "models", "scale"]
 
 
 class StoredEvent(NamedTuple):

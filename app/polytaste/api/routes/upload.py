@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from polytaste.api.access import ADMIN_KEY
 from polytaste.api.routing import Injected, Route
 from polytaste.api.schemas.limits import MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES
-from polytaste.api.schemas.requests import UploadQuery
+from polytaste.api.schemas.upload import UploadQuery
 from polytaste.errors import Unavailable
 from polytaste.services import importing
 

@@ -1,9 +1,9 @@
 """Query strings and bodies. Each parameter is defined once, for validation and for the OpenAPI document."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Path
-from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints
 
 from polytaste.api.schemas import limits
 from polytaste.api.schemas.fields import Input, Lambda
@@ -30,7 +30,7 @@ def _example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
-def _values(description: str) -> Any:
+def many(description: str) -> Any:
     return Field(default_factory=list, max_length=limits.MAX_FILTER_VALUES, description=description)
 
 
@@ -47,8 +47,8 @@ class ListOptions(ModelChoice):
         description="0 is the order of relevance, 1 the most varied list; `auto` follows the breadth of the "
         "user's tastes. Left out: the model's own.",
     )
-    category: list[Name] = _values("Only items in any of these categories.")
-    exclude: list[Name] = _values(_EXCLUDE)
+    category: list[Name] = many("Only items in any of these categories.")
+    exclude: list[Name] = many(_EXCLUDE)
     explain: bool = Field(default=False, description="Add each item's reason and the list's diversity.")
     allow_seen: bool = Field(default=False, description="Let items from the history appear.")
     distance: Distance | None = Field(
@@ -98,7 +98,7 @@ class _InJson(ListOptions):
             json_schema_input_type=Annotated[list[Name], Field(max_length=limits.MAX_FILTER_VALUES)] | Name,
         ),
     ] = Field(default_factory=list, description=ListOptions.model_fields["category"].description)
-    exclude: list[Id] = _values(_EXCLUDE)
+    exclude: list[Id] = many(_EXCLUDE)
 
 
 class _Visit(Input):
@@ -210,32 +210,3 @@ class DefaultsBody(Input):
 
     algorithm: Algorithm | None = Field(default=None, description="Left out: what training chose.")
     lambda_: Lambda | None = Field(default=None, alias="lambda", description="Left out: what training chose.")
-
-
-class UploadQuery(Input):
-    kind: Literal["events", "items", "archive"] = Field(
-        description="A table of events or of items, or the zip of a MovieLens or Last.fm data set."
-    )
-    filename: str = Field(
-        pattern=r"^[^/\\\x00-\x1f\x7f]*[^/\\\x00-\x1f\x7f.]$",
-        max_length=200,
-        description="Its ending tells the format.",
-        examples=["events.csv"],
-    )
-    dry_run: bool = Field(default=False, description="Report how the file is understood, and store nothing.")
-    column: list[Name] = _values("`ROLE=NAME`, for a header that is not a usual one.")
-    event_type: Name | None = Field(default=None, description="For a file with no type column.")
-    rating_scale: Name | None = Field(default=None, description="`LOW:HIGH`.")
-    date_format: Name | None = Field(
-        default=None, description="Such as `%d/%m/%Y`, where dates are ambiguous."
-    )
-    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
-    category_separator: Name | None = Field(default=None, description="What stands between categories.")
-    encoding: Name = Field(default="utf-8", description="Of a text file.")
-
-    @field_validator("filename")
-    @classmethod
-    def _fits_a_file_system(cls, name: str) -> str:
-        if len(name.encode()) > 200:
-            raise ValueError("String should have at most 200 bytes")
-        return name
