@@ -3,13 +3,13 @@
 FastAPI's way of calling an endpoint costs more than making a list, so the gateway calls these itself, and
 FastAPI only describes them. An endpoint takes at most the service, path parameters, one model of the query
 string and one of the body. It returns a model or, for speed, a dict in the shape of its `response_model`,
-which is sent unchecked. Any other declaration raises `RouteError`.
+or the bytes of its JSON, which are sent unchecked. Any other declaration raises `RouteError`.
 
-An `async` endpoint runs on the event loop and must not block; a plain one runs in a thread. Reads use
-asyncio's threads. Writes share Starlette's with the ordinary routes, so a stalled database holds up no list.
+An `async` endpoint runs on the event loop and must not block: it hands slow work to one of the `lanes`.
+A plain one runs in a thread. Reads use the brief lane. Writes share Starlette's threads with the ordinary
+routes, so a stalled database holds up no list.
 """
 
-import asyncio
 import inspect
 from collections.abc import Callable
 from functools import lru_cache
@@ -23,7 +23,7 @@ from pydantic import create_model
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope
 
-from polytaste.api import inputs
+from polytaste.api import costs, inputs, lanes
 from polytaste.api.access import Access, Key
 from polytaste.api.routing import Injected, Route, RouteError, is_model
 from polytaste.api.service import Service
@@ -71,7 +71,7 @@ class FastRoute(Route):
         self._from_query = lru_cache(_CACHED_QUERIES)(self._parse_query)
         self._on_loop = inspect.iscoroutinefunction(endpoint)
         self._in_thread: Callable[..., Any] = (
-            asyncio.to_thread if self.access < Access.WRITE else run_in_threadpool
+            lanes.BRIEF.run if self.access < Access.WRITE else run_in_threadpool
         )
 
     async def answer(self, service: Service, path: dict[str, str], scope: Scope, receive: Receive) -> bytes:
@@ -83,19 +83,29 @@ class FastRoute(Route):
         body = b""
         if self._body_model:
             body = await Request(scope, inputs.limited(scope, receive, self.body_limit)).body()
-        if self._on_loop:
-            result = await self._call(arguments, body)
-        else:
+        lanes.CLIENT.set(receive)
+        if not self._on_loop:
             result = await self._in_thread(self._call, arguments, body)
+        elif body and len(body) > costs.QUICK_BODY_BYTES:
+            await costs.of_body(len(body)).run(self._parse_body, arguments, body)
+            result = await self.endpoint(**arguments)
+        else:
+            result = await self._call(arguments, body)
         if isinstance(result, dict):
             return orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY)
+        if isinstance(result, bytes):
+            return result
         text: str = result.model_dump_json(by_alias=True)
         return text.encode()
 
     def _call(self, arguments: dict[str, Any], body: bytes) -> Any:
-        if self._body_model and self._body_name:
-            arguments[self._body_name] = inputs.parse_body(self._body_model, body)
+        if self._body_model:
+            self._parse_body(arguments, body)
         return self.endpoint(**arguments)
+
+    def _parse_body(self, arguments: dict[str, Any], body: bytes) -> None:
+        assert self._body_model and self._body_name
+        arguments[self._body_name] = inputs.parse_body(self._body_model, body)
 
     def _parse_query(self, query_string: bytes) -> dict[str, Any]:
         values = self._query_values(query_string)
@@ -108,8 +118,8 @@ class FastRoute(Route):
             if name not in supplied:
                 raise self._refusal(f"parameter `{name}`")
         returned = get_type_hints(self.endpoint).get("return")
-        if not is_model(returned) and (get_origin(returned) or returned) is not dict:
-            raise self._refusal("a return type other than a model or a dict")
+        if not is_model(returned) and (get_origin(returned) or returned) not in (dict, bytes):
+            raise self._refusal("a return type other than a model, a dict or bytes")
 
     def _check_options(self, options: dict[str, Any]) -> None:
         usual = inspect.signature(APIRoute).parameters

@@ -4,13 +4,14 @@ Responses are plain dicts in the shape of `schemas.lists`, because building thos
 the ranking. The tests hold the two together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
 
-from polytaste.api.schemas.limits import MAX_CURSOR_DEPTH
+from polytaste.api.schemas.limits import MAX_CURSOR_DEPTH, MAX_FILTER_VALUES
 from polytaste.api.schemas.requests import ListOptions
+from polytaste.errors import InvalidInput
 from polytaste.services.serving import View, cursors
 from polytaste_models import ItemList, Profile, Query
 
@@ -18,21 +19,36 @@ Json = dict[str, Any]
 
 
 def make_query(view: View, options: ListOptions, shown: bytes = b"") -> Query:
-    ids = view.pipeline.catalogue.ids
+    catalogue = view.pipeline.catalogue
+    ids = catalogue.ids
     exclude = view.hashes.positions(shown, len(ids)) if shown else []
     if options.exclude:
-        exclude += [position for position in ids.positions(options.exclude).tolist() if position >= 0]
+        named = _separated(options.exclude, ids, "exclude")
+        exclude += [position for position in ids.positions(named).tolist() if position >= 0]
     return Query(
         n=options.n,
         algorithm=options.algorithm,
         lam=options.lambda_,
-        categories=options.category,
+        categories=options.category and _separated(options.category, catalogue.labels.names, "category"),
         exclude=exclude,
         allow_seen=options.allow_seen,
         distance=options.distance,
         aspects=options.aspects,
         explain=options.explain,
     )
+
+
+def _separated(values: Sequence[str], known: Container[str], field: str) -> list[str]:
+    """`1,2` is two names, and so is `1, 2`, unless something has just that name."""
+    names: list[str] = []
+    for value in values:
+        if "," in value and value not in known:
+            names += (part if part in known else part.strip() for part in value.split(","))
+        else:
+            names.append(value)
+    if len(names) > MAX_FILTER_VALUES:
+        raise InvalidInput(f"{field}: Give at most {MAX_FILTER_VALUES:,} values.", field=field)
+    return names
 
 
 def page(view: View, profile: Profile, options: ListOptions, cursor: str | None, user_id: str | None) -> Json:

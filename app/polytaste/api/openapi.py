@@ -19,7 +19,7 @@ _FAILURES = {
     409: "The request conflicts with the present state.",
     413: "The body is too large.",
     422: "A parameter or field is unknown or has a value that is not allowed.",
-    429: "Too many jobs are queued.",
+    429: "Too many jobs, or slow reads, are waiting.",
     503: "No model is trained yet, or the database cannot be reached.",
 }
 # Uvicorn sends this one before the app sees the request.

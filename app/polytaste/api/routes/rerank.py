@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from fastapi import APIRouter
 
+from polytaste.api import costs, lanes
 from polytaste.api.access import READ_KEY
 from polytaste.api.fast_path import FastRoute
 from polytaste.api.openapi import failures
@@ -12,16 +14,24 @@ from polytaste.api.routing import Injected
 from polytaste.api.schemas.limits import MAX_BULK_BODY_BYTES
 from polytaste.api.schemas.lists import Ranked, ScoredItem
 from polytaste.api.schemas.requests import Candidate, RerankBody
+from polytaste.api.service import Service
 from polytaste.errors import InvalidInput
 from polytaste.services.serving import View
 from polytaste_models import diversify
 
-router = APIRouter(route_class=FastRoute, tags=["Lists"], dependencies=[READ_KEY], responses=failures(404))
+router = APIRouter(
+    route_class=FastRoute, tags=["Lists"], dependencies=[READ_KEY], responses=failures(404, 429)
+)
 
 
 @router.post("/v1/rerank", max_body_size=MAX_BULK_BODY_BYTES)
-def rerank(service: Injected, body: RerankBody) -> Ranked:
+async def rerank(service: Injected, body: RerankBody) -> Ranked:
     """Diversify your own scored candidates. It needs no model; with one, hidden items are dropped."""
+    numbers = len(body.candidates[0].vector or ()) if body.candidates else 0
+    return await costs.of_rerank(len(body.candidates), numbers, body.n).run(_rerank, service, body)
+
+
+def _rerank(service: Service, body: RerankBody) -> Ranked:
     _check(body.candidates)
     name = body.model or "default"
     wanted = body.model or body.user_id or name in service.serving.models
@@ -30,7 +40,9 @@ def rerank(service: Injected, body: RerankBody) -> Ranked:
     tastes = body.tastes
     if tastes is None and view and body.user_id:
         tastes = {each.name: float(each.weight) for each in view.pipeline.tastes(view.profile(body.user_id))}
-    vectors = [candidate.vector for candidate, _, _ in kept if candidate.vector]
+    # Row by row, as one conversion of them all would keep the interpreter from every other request.
+    vectors = [np.array(each.vector, np.float32) for each, _, _ in kept if each.vector]
+    lanes.checkpoint()
     order = diversify(
         [candidate.score for candidate, _, _ in kept],
         algorithm=body.algorithm,

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import Path
-from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from polytaste.api.schemas import limits
 from polytaste.api.schemas.fields import Input, Lambda
@@ -23,7 +23,19 @@ _WHOLE = BeforeValidator(lambda value: int(value) if type(value) is float and va
 Count = Annotated[int, Field(ge=1, le=limits.MAX_N, description="How many items."), _WHOLE]
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
-_EXCLUDE = "Items to leave out."
+_EXCLUDE = "Items to leave out. `1,2` is two, unless an item has that id."
+
+
+def _short_parts(names: str) -> str:
+    if len(names) > MAX_ID_LENGTH and max(map(len, names.split(","))) > MAX_ID_LENGTH:
+        raise ValueError(f"A name should have at most {MAX_ID_LENGTH} characters")
+    return names
+
+
+Names = Annotated[
+    str, StringConstraints(min_length=1, pattern=NO_CONTROL_CHARACTERS), AfterValidator(_short_parts)
+]
+"""One name, or several with commas between them."""
 
 
 def _example(**fields: Any) -> ConfigDict:
@@ -47,8 +59,10 @@ class ListOptions(ModelChoice):
         description="0 is the order of relevance, 1 the most varied list; `auto` follows the breadth of the "
         "user's tastes. Left out: the model's own.",
     )
-    category: list[Name] = many("Only items in any of these categories.")
-    exclude: list[Name] = many(_EXCLUDE)
+    category: list[Names] = many(
+        "Only items in any of these categories. `a,b` is two, unless one has that name."
+    )
+    exclude: list[Names] = many(_EXCLUDE)
     explain: bool = Field(default=False, description="Add each item's reason and the list's diversity.")
     allow_seen: bool = Field(default=False, description="Let items from the history appear.")
     distance: Distance | None = Field(
