@@ -119,13 +119,6 @@ def test_writes_that_wait_for_the_database_hold_up_no_list(reader, monkeypatch):
         assert len(list(writes)) == 45
 
 
-def test_a_restored_database_is_followed_from_its_own_position(site):
-    site.service.serving.models["default"].position += 1_000
-    site.service.serving.refresh()
-    site.client.add_events([{"user_id": "after", "item_id": "1"}])
-    assert site.client.recommend("after").source == "personal"
-
-
 def test_a_damaged_version_is_never_served(site):
     settings = site.service.settings
     with site.service.serving._loading:

@@ -1,19 +1,45 @@
-"""The change log, which servers follow so that no read has to touch SQL."""
+"""The change log, which servers follow so that no read has to touch SQL.
+
+After a restore, or a failover to a replica that lagged, the same positions are given to other changes.
+Each change therefore has a random mark: two logs that agree on one agree on all that came before it.
+"""
 
 import hashlib
+import secrets
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
+from polytaste.errors import Unavailable
 from polytaste.store.database import Database
 from polytaste.store.tables import changes, state
 from polytaste_models import Event, Item
 
 _LOCK = select(state).with_for_update()
-_ADVANCE = update(state).values(position=state.c.position + 1).returning(state.c.position)
+_ADVANCE = (
+    update(state)
+    .values(position=state.c.position + 1, previous_mark=state.c.mark, mark=bindparam("new_mark"))
+    .returning(state.c.position, state.c.previous_mark)
+)
+_TIP = select(state.c.position, state.c.mark)
+_MARK = select(changes.c.mark).where(changes.c.position == bindparam("position"))
+# All that a signed 64-bit column holds.
+_MARK_BITS = 63
 
 Kind = Literal["events", "events_removed", "items", "user_erased", "item_deleted", "models", "scale"]
+
+
+class Point(NamedTuple):
+    """A place in one particular log."""
+
+    position: int
+    mark: int
+
+
+class Diverged(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("The database has lost changes that were read from it, in a restore or a failover.")
 
 
 class StoredEvent(NamedTuple):
@@ -38,6 +64,9 @@ class Change(NamedTuple):
     events: Sequence[StoredEvent] = ()
     items: Sequence[Item] = ()
     last: bool = True
+    mark: int = 0
+    previous_mark: int | None = None
+    """Known only to the writer."""
 
 
 def user_digest(user_id: str) -> str:
@@ -54,13 +83,25 @@ def record(
     connection: Connection, kind: Kind, subject: str | None = None, ids: range | None = None
 ) -> Change:
     """Log a change in the write transaction that makes it. `ids` are those of its new events."""
-    position = connection.execute(_ADVANCE).scalar_one()
+    mark = secrets.randbits(_MARK_BITS)
+    position, previous_mark = connection.execute(_ADVANCE, {"new_mark": mark}).one()
     span = {} if ids is None else {"events_from": ids.start, "events_to": ids.stop}
-    connection.execute(insert(changes), {"position": position, "kind": kind, "subject": subject, **span})
-    return Change(position, kind, subject)
+    connection.execute(
+        insert(changes), {"position": position, "kind": kind, "subject": subject, "mark": mark, **span}
+    )
+    return Change(position, kind, subject, mark=mark, previous_mark=previous_mark)
 
 
 def head(database: Database) -> int:
     """The position of the newest change; 0 in a new store."""
+    return tip(database).position
+
+
+def tip(database: Database) -> Point:
     with database.read() as connection:
-        return int(connection.execute(select(state.c.position)).scalar_one())
+        return Point(*connection.execute(_TIP).one())
+
+
+def mark_at(connection: Connection, position: int) -> int | None:
+    """None if the log does not reach so far."""
+    return connection.execute(_MARK, {"position": position}).scalar() if position else 0

@@ -1,12 +1,18 @@
 """The hashes of the generated keys, which let replicas agree on them."""
 
-from sqlalchemy import Column, Table, Text, select
+from sqlalchemy import BigInteger, Column, Table, Text, select
 
 from polytaste.store import bulk
 from polytaste.store.database import Database
 from polytaste.store.tables import metadata
 
-keys = Table("keys", metadata, Column("role", Text, primary_key=True), Column("digest", Text, nullable=False))
+keys = Table(
+    "keys",
+    metadata,
+    Column("role", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("issued", BigInteger, nullable=False, server_default="0"),
+)
 
 
 def digests(database: Database) -> dict[str, str]:

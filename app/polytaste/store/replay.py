@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from polytaste.store import bulk, engines, rows
-from polytaste.store.changes import Change
+from polytaste.store.changes import Change, Diverged, mark_at
 from polytaste.store.database import Database
 from polytaste.store.tables import changes, items
 from polytaste_models import Item
@@ -20,13 +20,16 @@ CHUNK = 20_000
 Page = list[tuple[Any, ...]]
 
 
-def since(database: Database, position: int) -> Iterator[Change]:
+def since(database: Database, position: int, mark: int | None = None) -> Iterator[Change]:
     """Every change after `position`, in order and without gaps, as of one moment.
 
     Events that were erased since are left out, and an item appears, whole, only in the last change
     that wrote it. The iterator holds a connection until it is exhausted or closed.
+    Given the `mark` of the change at `position`, it raises `Diverged` if this log does not hold that change.
     """
     with database.read() as connection:
+        if mark is not None and mark_at(connection, position) != mark:
+            raise Diverged
         while True:
             page = select(changes).where(changes.c.position > position).order_by(changes.c.position)
             entries = bulk.fetch(connection, page.limit(CHUNK))
@@ -41,19 +44,19 @@ def since(database: Database, position: int) -> Iterator[Change]:
 
 
 def _changes(connection: Connection, entries: Page, written: Page) -> Iterator[Change]:
-    reader = rows.EventReader(connection, max(stop or 0 for *_, stop in entries), CHUNK)
+    reader = rows.EventReader(connection, max(stop or 0 for *_, stop, _ in entries), CHUNK)
     counts, states = Counter(position for position, _ in written), _states(connection, written)
-    for position, kind, subject, start, stop in entries:
+    for position, kind, subject, start, stop, mark in entries:
         if kind == "events":
             for first in range(start, stop, CHUNK):
                 end = min(first + CHUNK, stop)
-                yield Change(position, kind, events=reader.between(first, end), last=end == stop)
+                yield Change(position, kind, events=reader.between(first, end), last=end == stop, mark=mark)
         elif position in counts:
             for left in range(counts[position], 0, -rows.ITEM_PAGE):
                 part = list(islice(states, min(left, rows.ITEM_PAGE)))
-                yield Change(position, kind, items=part, last=left == len(part))
+                yield Change(position, kind, items=part, last=left == len(part), mark=mark)
         else:
-            yield Change(position, kind, subject)
+            yield Change(position, kind, subject, mark=mark)
 
 
 def _last_written(connection: Connection, entries: Page) -> Page:

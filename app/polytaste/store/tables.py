@@ -30,6 +30,9 @@ state = Table(
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("position", NUMBER, nullable=False),
+    # Of the newest change, and of the one before it.
+    Column("mark", BigInteger, nullable=False, server_default="0"),
+    Column("previous_mark", BigInteger, nullable=False, server_default="0"),
     Column("next_event", NUMBER, nullable=False),
     Column("event_count", NUMBER, nullable=False),
     # Events with staged_from <= id < staged_to belong to an unfinished import and count for nothing yet.
@@ -50,6 +53,7 @@ changes = Table(
     Column("subject", Text),
     Column("events_from", NUMBER),
     Column("events_to", NUMBER),
+    Column("mark", BigInteger, nullable=False, server_default="0"),
 )
 
 users = Table("users", metadata, Column("user_id", ID, primary_key=True), sqlite_with_rowid=False)

@@ -4,14 +4,15 @@ import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from polytaste.errors import NotFound
+from polytaste.errors import NotFound, Unavailable
 from polytaste.services.serving.cursors import ItemHashes
 from polytaste.services.serving.popularity import Popularity
 from polytaste.services.serving.profiles import Profiles
 from polytaste.services.serving.tail import Tail
 from polytaste.store import lookup, replay
-from polytaste.store.changes import Change, StoredEvent
+from polytaste.store.changes import Change, Diverged, StoredEvent
 from polytaste.store.database import Database
+from polytaste.store.trail import Trail
 from polytaste.store.versions import Live, Version
 from polytaste_models import Item, Pipeline, Profile
 
@@ -44,7 +45,9 @@ class View:
 class LiveModel:
     def __init__(self, database: Database, source: Version, pipeline: Pipeline) -> None:
         self.source = source
-        self.position = source.position
+        self.trail = Trail(database, source.position)
+        self.outdated = False
+        """It holds writes that the store no longer does. It follows on until a fresh one takes its place."""
         self._database = database
         self._lock = threading.Lock()
         self._tail = Tail()
@@ -53,8 +56,13 @@ class LiveModel:
         self._overrides: tuple[object, object] = None, None
         # The newest event taken from a change that has arrived only in part.
         self._resume_after = -1
+        self._resume_mark: int | None = None
         hashes, deleted = ItemHashes(pipeline.catalogue.ids), frozenset(lookup.deleted_items(database))
         self.view = View(source.model, source.number, pipeline, hashes, deleted, Profiles(self._tail))
+
+    @property
+    def position(self) -> int:
+        return self.trail.end.position
 
     def popular(self, view: View, window: int | None) -> Profile:
         """The most popular items of the last `window` seconds, or of all time. It may scan every event."""
@@ -71,19 +79,38 @@ class LiveModel:
     def take(self, change: Change) -> None:
         """Apply a change that this process has just committed, after any that came before it."""
         with self._lock:
-            if change.position == self.position + 1:
+            if self.trail.leads_to(change):
+                self.outdated |= change.kind == "events_removed"
                 self._apply([change])
-            elif change.position > self.position:
-                self._replay()
+            elif not self.trail.includes(change):
+                try:
+                    self._follow()
+                except Unavailable:
+                    # An erasure or a hide cannot wait for the log, and a later replay can safely repeat it.
+                    if not change.events:
+                        self._apply([change._replace(last=False)])
+                    raise
 
     def catch_up(self) -> None:
+        """Raises `Diverged` if the log has lost even the version's own snapshot."""
         with self._lock:
-            self._replay()
+            self._follow()
+
+    def _follow(self) -> None:
+        while True:
+            try:
+                return self._replay()
+            except Diverged:
+                self.outdated = True
+                self.trail.retreat()
 
     def _replay(self) -> None:
         step: list[Change] = []
         size = 0
-        for change in replay.since(self._database, self.position):
+        # A replay leaves out removed events, so only an earlier one can have brought them in.
+        has_events = len(self._tail.events) > 0
+        for change in replay.since(self._database, *self.trail.end):
+            self.outdated |= has_events and change.kind == "events_removed"
             step.append(change)
             size += 1 + len(change.events)
             for item in change.items:
@@ -94,6 +121,8 @@ class LiveModel:
         self._apply(step)
 
     def _apply(self, step: Sequence[Change]) -> None:
+        if step and self._resume_mark not in (None, step[0].mark):
+            self.outdated, self._resume_after, self._resume_mark = True, -1, None
         self._write_items(step)
         events: list[StoredEvent] = []
         for change in step:
@@ -106,9 +135,11 @@ class LiveModel:
         self._add_events(events)
         for change in step:
             if change.last:
-                self.position, self._resume_after = change.position, -1
+                self.trail.advance(change)
+                self._resume_after, self._resume_mark = -1, None
             elif change.events:
                 self._resume_after = max(self._resume_after, change.events[-1].id)
+                self._resume_mark = change.mark
 
     def _add_events(self, stored: Sequence[StoredEvent]) -> None:
         if stored:

@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from threadpoolctl import threadpool_limits
 
@@ -12,10 +12,10 @@ from polytaste.errors import NotFound, PolytasteError, Unavailable
 from polytaste.services.serving.live import LiveModel
 from polytaste.settings import Settings
 from polytaste.store import artifacts, changes, versions
-from polytaste.store.changes import Change
+from polytaste.store.changes import Change, Diverged, Point
 from polytaste.store.database import Database
 from polytaste.store.versions import Live, Version
-from polytaste_models import ModelError, Pipeline
+from polytaste_models import ModelError
 from polytaste_models.warmup import warm
 
 _RETRY_SECONDS = 5
@@ -33,9 +33,10 @@ class Serving:
         self._settings = settings
         self._database = database
         self._loading = threading.Lock()
-        self._swapping = threading.Lock()
+        self._swapping = threading.RLock()
         self._active: Mapping[str, Live] = {}
-        self._active_as_of = -1
+        self._active_as_of: Point | None = None
+        self._withdrawn = False
         self._retry_at: dict[str, float] = {}
 
     def model(self, name: str) -> LiveModel:
@@ -47,22 +48,30 @@ class Serving:
         raise _missing(name, self._active)
 
     def take(self, change: Change | None) -> None:
-        """Show a write of this process at once."""
+        """Show a write of this process at once. None is a write that found the store as it wanted it."""
+        # The write is durable. If the log is out of reach now, `follow` brings it in later.
         if change is None:
-            return
-        with self._swapping:
-            for model in self.models.values():
-                # The write is durable. If the log is out of reach now, `follow` brings it in later.
-                with suppress(Unavailable):
-                    model.take(change)
+            with suppress(Unavailable):
+                self.follow()
+        else:
+            with self._swapping:
+                for model in self.models.values():
+                    with suppress(Unavailable), self._withdrawing(model):
+                        model.take(change)
+        # An outdated model may differ from the store in the very thing that this write left as it was.
+        outdated = any(model.outdated for model in self.models.values())
+        if self._withdrawn or (outdated and not (change and change.events)):
+            with suppress(Unavailable):
+                self.refresh()
 
     def follow(self) -> None:
         """Take in the events, items and erasures that other processes have written."""
         try:
-            head = changes.head(self._database)
+            tip = changes.tip(self._database)
             for model in self.models.values():
-                if model.position < head:
-                    model.catch_up()
+                if model.trail.end != tip:
+                    with self._withdrawing(model):
+                        model.catch_up()
         except Unavailable:
             self.database_up = False
             raise
@@ -71,35 +80,52 @@ class Serving:
     def refresh(self) -> None:
         """Serve each model's active version. Until one is loaded and warm, the version before it serves."""
         with self._loading:
-            reached = {name: model.position for name, model in self.models.items()}
-            head = changes.head(self._database)
-            if moved := head != self._active_as_of:
-                self._active, self._active_as_of = versions.active(self._database), head
-            # A log that has become shorter belongs to a database that was restored from a backup.
-            self.models = {
-                name: model
-                for name, model in self.models.items()
-                if name in self._active and reached[name] <= head
-            }
+            withdrawn = self._withdrawn
+            tip = changes.tip(self._database)
+            if moved := tip != self._active_as_of:
+                self._active, self._active_as_of = versions.active(self._database), tip
+            for name, model in self.models.items():
+                if name not in self._active:
+                    self._remove(model)
             for name, live in self._active.items():
                 current = self.models.get(name)
                 if current is not None:
                     current.set_defaults(live)
-                if current is None or current.source.folder != live.version.folder:
+                if current is None or current.outdated or current.source.folder != live.version.folder:
                     self._replace(live)
+            if withdrawn:
+                self._withdrawn = False
             if moved:
                 in_use = [live.version for live in self._active.values()]
                 in_use += [each.source for each in self.models.values()]
                 artifacts.trim_cache(self._settings, {version.folder for version in in_use})
 
+    @contextmanager
+    def _withdrawing(self, model: LiveModel) -> Iterator[None]:
+        """Stop serving a version whose snapshot the log has lost: nothing tells which erasures it lacks."""
+        try:
+            yield
+        except Diverged:
+            self._withdrawn = True
+            self._remove(model)
+
+    def _remove(self, model: LiveModel) -> None:
+        with self._swapping:
+            self.models = {name: each for name, each in self.models.items() if each is not model}
+
     def _replace(self, live: Live) -> None:
         name = live.version.model
-        if self._install(live, live.version) or name in self.models:
+        if self._install(live, live.version):
             return
-        history = next((each.versions for each in versions.models(self._database) if each.name == name), [])
-        for older in history:
+        current = self.models.get(name)
+        if current is not None and (not current.outdated or self._install(live, current.source)):
+            return
+        for older in self._kept(name):
             if older.number < live.version.number and self._install(live, older):
                 return
+
+    def _kept(self, name: str) -> list[Version]:
+        return next((each.versions for each in versions.models(self._database) if each.name == name), [])
 
     def _install(self, live: Live, version: Version) -> bool:
         if time.monotonic() < self._retry_at.get(version.folder, 0):
@@ -108,6 +134,7 @@ class Serving:
         try:
             pipeline = artifacts.load(self._settings, version.folder)
             warm(pipeline)
+            model = LiveModel(self._database, version, pipeline)
         except Exception as error:
             self._retry_at[version.folder] = time.monotonic() + _RETRY_SECONDS
             unexpected = not isinstance(error, ModelError | PolytasteError)
@@ -115,7 +142,10 @@ class Serving:
             return False
         # A request's products are too small to share out, and idle BLAS threads spin on others' cores.
         threadpool_limits(1, user_api="blas")
-        model = _up_to_date(self._database, live, version, pipeline)
+        # The pointer may have been read before a failover, from a log that the model's trail is not in.
+        if all(kept.folder != version.folder for kept in self._kept(version.model)):
+            return False
+        _bring_up(model, live)
         # A write acknowledged during that replay reached only the old version. Holding back further
         # acknowledgements for this last, short step keeps it from vanishing at the swap.
         with self._swapping:
@@ -131,11 +161,11 @@ def load_active(settings: Settings, database: Database, name: str) -> LiveModel:
     if name not in active:
         raise _missing(name, active)
     live = active[name]
-    return _up_to_date(database, live, live.version, artifacts.load(settings, live.version.folder))
+    model = LiveModel(database, live.version, artifacts.load(settings, live.version.folder))
+    return _bring_up(model, live)
 
 
-def _up_to_date(database: Database, live: Live, version: Version, pipeline: Pipeline) -> LiveModel:
-    model = LiveModel(database, version, pipeline)
+def _bring_up(model: LiveModel, live: Live) -> LiveModel:
     model.set_defaults(live)
     model.catch_up()
     return model
