@@ -6,10 +6,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 .PHONY: demo test lint constraints clean
 
-demo: $(VENV)/.runtime $(VENV)/.kernels
+demo: $(VENV)/.runtime
 	$(BIN)/polytaste demo $(ARGS)
 
-test: $(VENV)/.dev $(VENV)/.kernels
+test: $(VENV)/.dev
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: $(VENV)/.dev
@@ -36,8 +36,3 @@ $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]'
 	@touch $@ $(VENV)/.runtime
-
-# numba's cache misses a change to a function that a kernel calls from another file.
-$(VENV)/.kernels: $(shell find models -name '*.py') | $(BIN)/pip
-	find models -name '*.nb[ic]' -delete
-	@touch $@

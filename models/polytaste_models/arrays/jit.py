@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from polytaste_models.arrays.kernel_cache import cache_for
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 Plain = tuple[Any, ...]
@@ -22,7 +24,10 @@ _INLINED = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper":
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep the result on disk."""
-    return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    # What `cache=True` does, with a cache of another class.
+    compiled._cache = cache_for(function)
+    return cast(F, compiled)
 
 
 def inner(function: F) -> F:
