@@ -9,7 +9,7 @@ RUN python -m venv /opt/polytaste \
     && /opt/polytaste/bin/pip install --constraint constraints.txt ".[cluster,s3]"
 
 FROM python:3.13-slim
-# The installed code is read-only, so numba needs another place for compiled kernels.
+# The installed code is read-only. Compiled kernels go where a volume can keep them between containers.
 ENV PATH=/opt/polytaste/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     POLYTASTE_HOME=/data \

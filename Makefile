@@ -2,7 +2,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+VERSIONS := --constraint constraints.txt
+# The pinned numba has no build for an Intel Mac, so there pip takes the newest versions that have one.
+ifeq ($(shell uname -sm),Darwin x86_64)
+VERSIONS := --prefer-binary
+endif
+INSTALL := $(BIN)/python -m pip install --quiet $(VERSIONS) --editable
 
 .PHONY: demo test lint constraints clean
 
@@ -27,6 +32,7 @@ clean:
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Polytaste needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit("On Windows, run Polytaste in WSL 2 or Docker." if sys.platform == "win32" else 0)'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/pip

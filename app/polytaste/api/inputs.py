@@ -39,7 +39,8 @@ def query_values(query_string: bytes, repeating: Container[str]) -> dict[str, An
 
 
 def limited(scope: Scope, receive: Receive, limit: int) -> Receive:
-    """A `receive` that raises 413 as soon as the body's stated or real size passes the limit.
+    """A `receive` that raises 413 as soon as the body's stated or real size passes the limit, and 400
+    if the body ends short of its stated size.
 
     Starlette's own limit answers in plain text, whatever the app makes of the exception.
     """
@@ -51,6 +52,8 @@ def limited(scope: Scope, receive: Receive, limit: int) -> Receive:
         if stated <= limit:
             message = await receive()
             size += len(message.get("body", b""))
+            if size < stated and message["type"] == "http.request" and not message.get("more_body"):
+                raise HTTPException(400, f"The body ended after {size:,} of its {stated:,} bytes.")
             if size <= limit:
                 return message
         raise HTTPException(413, f"The body is larger than the limit of {limit // _MEBIBYTE:,} MiB.")

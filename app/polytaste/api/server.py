@@ -13,9 +13,10 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
-from polytaste import logs
+from polytaste import logs, systems
 from polytaste.api.app import create_app
 from polytaste.api.metrics import SHARED_FOLDER
+from polytaste.api.protocol import Protocol
 from polytaste.api.service import Service
 from polytaste.errors import Unavailable
 from polytaste.services.training.isolation import on_parent_exit
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 _OPTIONS: dict[str, Any] = {
     "lifespan": "on",
+    "http": Protocol,
     "ws": "none",
     "log_config": None,
     "access_log": False,
@@ -37,7 +39,8 @@ _OPTIONS: dict[str, Any] = {
 
 
 def free_port(host: str, port: int) -> int:
-    """Fail early and plainly if the address is taken. Port 0 stands for any free one."""
+    """Fail early and plainly if no server can run at this address. Port 0 stands for any free one."""
+    systems.require_supported()
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         with socket.socket(family) as probe:

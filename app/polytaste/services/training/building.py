@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from polytaste import systems
 from polytaste.errors import InvalidInput
 from polytaste.services.training.runs import (
     Built,
@@ -34,6 +35,7 @@ def train_now(
     progress: Progress | None = None,
 ) -> Version:
     """Train in this process and activate the result. It is listed, and can be cancelled, like any job."""
+    systems.require_supported()
     with Database.open(settings) as database:
         lease = jobs.begin(database, name, checked_request(database, name, recommender, pool, params))
         return run_job(database, settings, lease, build, progress)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from polytaste import logs
+from polytaste import logs, systems
 from polytaste.errors import PolytasteError
 from polytaste.services.training import isolation, runs
 from polytaste.settings import Settings
@@ -22,6 +22,7 @@ RETRY_SECONDS = 2.0
 
 def run(settings: Settings, stop: threading.Event | None = None) -> None:
     """Work until `stop` is set, through any outage of the database. A job in hand goes back to the queue."""
+    systems.require_supported()
     stop = stop or threading.Event()
     with runs.patiently(Database.open, settings) as database:
         log.info("Worker started.")
