@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from polytaste_models.arrays import machine
+
 R = TypeVar("R")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = machine.cores()
 _THREAD_NAME = "polytaste-part"
 
 
@@ -25,7 +28,15 @@ def _threads(process: int) -> ThreadPoolExecutor:
 
 @cache
 def _libraries() -> ThreadpoolController:
+    # SciPy has a BLAS of its own, and only those that are loaded are found.
+    import_module("scipy.linalg")
     return ThreadpoolController()
+
+
+# BLAS starts a thread for each core of the host, and together they would spin a container's quota away.
+if machine.visible_cores() > CORES:
+    for _library in _libraries().lib_controllers:
+        _library.set_num_threads(min(_library.num_threads, CORES))
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

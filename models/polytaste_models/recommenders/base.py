@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-import psutil
 from pydantic import Field
 
 from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.machine import free_memory
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.catalogue.text import Descriptions
@@ -30,16 +30,16 @@ class Context(NamedTuple):
     seed: int = 0
     runner: Runner = Runner()
     memory: int | None = None
-    """Bytes that the fit may use; by default, what the machine has free."""
+    """Bytes that the fit may use; by default, what the machine or container has free."""
     momentum: Floats | None = None
     """Per item, its share of the latest events over its share of all of them."""
 
     def require(self, size: float, method: str, instead: str) -> None:
         """Refuse, before any work, a fit that cannot be held."""
-        limit = self.memory or psutil.virtual_memory().available
+        limit = self.memory or free_memory()
         if size > limit:
             raise ModelError(
-                f"{method} needs about {size / 1e9:.1f} GB for this data, but {limit / 1e9:.1f} GB is "
+                f"{method} needs about {size / 1e9:.2f} GB for this data, but {limit / 1e9:.2f} GB is "
                 f"available; use {instead}"
             )
 

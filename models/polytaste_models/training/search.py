@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
+from polytaste_models.arrays.machine import free_memory
 from polytaste_models.arrays.rows import Doubles, Rows
 from polytaste_models.arrays.runner import Runner
 from polytaste_models.errors import ModelError
@@ -27,6 +28,8 @@ _LEAST_COVER = 2 / 3
 """EASE is left out unless the items that fit its memory hold this share of the likes."""
 _MOST_FACTOR_CELLS = 8_000_000
 """Items x factors. Each live request reads them all, so this bounds the time to answer."""
+_SHARE_OF_FREE = 0.5
+"""Of the free memory, the most for one candidate: each family's best is kept beside it."""
 _POWERS = (0, 0.5, 1, 1.5, 2)
 
 
@@ -53,6 +56,7 @@ class Family:
 
 
 def families(likes: Rows, memory: float) -> list[Family]:
+    memory = min(memory, _SHARE_OF_FREE * free_memory())
     counts = np.sort(likes.column_counts())[::-1]
     liked, unit = int(np.count_nonzero(counts)), usual_l2(likes, 0)
     powers = [("power", _POWERS)] if np.ptp(likes.values) > 0 else []

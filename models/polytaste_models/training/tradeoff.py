@@ -85,6 +85,8 @@ def best(points: list[Point], settings: Diversity, mined: bool) -> Point:
     With so many points one wins by luck. So of those that the winner does not clearly beat, the flagship
     goes first, and then the higher nDCG.
     """
+    if settings.algorithm == points[0].algorithm:
+        return points[0]
     base = points[0].scores
     allowed = [point for point in points[1:] if settings.algorithm in (None, point.algorithm)]
     allowed = [
