@@ -35,6 +35,8 @@ class Retrieval(Options):
     taste_candidates: int | None = Field(None, ge=1, le=1000)
     """The length of a sub-profile's list: by default 100, or 10 in pool `fold-in`."""
     precompute_mb: float = Field(512, ge=0)
+    list_unwritten: bool = False
+    """List the items that only events have named, even where the written ones cover the events."""
 
 
 class Diversity(Options):

@@ -15,16 +15,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polytaste_models.catalogue.catalogue import Catalogue
-from polytaste_models.catalogue.writing import write_items
+from polytaste_models.catalogue.writing import name_items, resize_vectors, write_items
 from polytaste_models.data.events import Event
 from polytaste_models.data.histories import Histories
 from polytaste_models.data.items import Item
+from polytaste_models.data.scales import Scale
 from polytaste_models.errors import ModelError
 from polytaste_models.model import Model
 from polytaste_models.query import ItemList, Profile, Query, Taste
 from polytaste_models.rerankers import BASE_ORDER, Reranker, choose
 from polytaste_models.retrieval.candidates import Candidates
-from polytaste_models.retrieval.subprofiles import split, tastes_of
+from polytaste_models.retrieval.subprofiles import split
 from polytaste_models.rules.eligible import blocked_items
 from polytaste_models.rules.place import place, place_in_order
 from polytaste_models.rules.reasons import explain
@@ -32,8 +33,8 @@ from polytaste_models.supply import Supply
 
 _BATCH = 2_048
 """Profiles whose candidates are held at once: enough blocks for every core, in a few megabytes."""
-_TRAINED_POPULARITY = 1e-3
-"""Less than one event, so that the trained popularity only breaks ties between given counts."""
+_TIES = np.float32(0.01)
+"""Far less than one person, and enough to order ties in 32 bits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +44,15 @@ class Pipeline:
     histories: Histories
 
     def profile(self, user_id: str | None, recent: Sequence[Event] = ()) -> Profile:
-        """A user's trained history, if they have one, and `recent`. Unknown items are left out."""
+        """A user's trained history, if they have one, and `recent`, whose items are then not listed.
+
+        Unknown items are left out.
+        """
         user = None if user_id is None else self.histories.user_ids.position(user_id)
         if not recent:
             return Profile(user)
         positions = self.catalogue.ids.positions([each.item_id for each in recent])
-        events = self.model.meaning.encode(recent, positions).compress(positions >= 0)
+        events = self.model.meaning.encode(recent, positions, named=True).compress(positions >= 0)
         return Profile(user, events if len(events) else None)
 
     def similar(self, item_id: str) -> Profile:
@@ -59,14 +63,17 @@ class Pipeline:
         liked = Event(item_id, "rating", self.model.meaning.feedback.scale[1])
         return Profile(recent=self.profile(None, [liked]).recent, anchor=position)
 
-    def popular(self, counts: ArrayLike | None = None) -> Profile:
-        """Nobody in particular, ranked by `counts` per item if given."""
-        if counts is None:
+    def popular(self, *counts: ArrayLike) -> Profile:
+        """Nobody in particular, ranked by these counts per item. Each later one only breaks ties."""
+        if not counts:
             return Profile()
-        scores, trained = np.zeros(len(self.catalogue), np.float32), self.catalogue.trained.popularity
-        scores[: np.size(counts)] = counts
-        scores[: len(trained)] += _TRAINED_POPULARITY * trained
-        return Profile(popularity=scores / scores.max())
+        trained = self.catalogue.trained.popularity
+        ties = np.pad(trained, (0, len(self.catalogue) - len(trained)))
+        for each in reversed(counts):
+            scores = _TIES * ties
+            scores[: np.size(each)] += np.asarray(each, np.float32)
+            ties = scores / scores.max()
+        return Profile(popularity=ties)
 
     def recommend(self, profile: Profile, query: Query = Query()) -> ItemList:  # noqa: B008
         algorithm, lam, reranker = self._settle(query)
@@ -101,19 +108,41 @@ class Pipeline:
             yield from (placed.get(profile) or self.recommend(profile, query) for profile in batch)
 
     def tastes(self, profile: Profile) -> list[Taste]:
-        likes, categories = self.supply.history(profile).likes, self.catalogue.categories
-        tastes = tastes_of(likes, categories.of_items, self.model.retriever.most_tastes)
-        subprofiles, found = split(likes, categories.of_items, tastes), []
+        history, categories = self.supply.history(profile), self.catalogue.categories
+        tastes = self.supply.tastes(history, self.model.retriever.most_tastes)
+        subprofiles, found = split(history.likes, categories.of_items, tastes), []
         for row, name in enumerate(categories.names.take(tastes.indices)):
             items, strengths = subprofiles.row(row)
             found.append(
                 Taste(name, tastes.values.item(row), items[np.argsort(-strengths, kind="stable")].tolist())
             )
-        return found
+        return sorted(found, key=lambda taste: -taste.weight)
 
     def with_items(self, items: Iterable[Item]) -> "Pipeline":
         """With new or changed items, each given whole."""
         return Pipeline(self.model, write_items(self.catalogue, items), self.histories)
+
+    def with_vector_length(self, length: int) -> "Pipeline":
+        """Ready for `with_items` to replace every item's vector with one of this length."""
+        catalogue = resize_vectors(self.catalogue, length)
+        return self if catalogue is self.catalogue else replace(self, catalogue=catalogue)
+
+    def with_unwritten(self, item_ids: Iterable[str]) -> "Pipeline":
+        """With the items that events name, where they are new."""
+        return Pipeline(self.model, name_items(self.catalogue, item_ids), self.histories)
+
+    def with_rating_scale(self, scale: Scale) -> "Pipeline":
+        """Reading ratings on this scale, unless the model's settings name one."""
+        if self.model.config.feedback.rating_scale or self.model.meaning.feedback.rating_scale == scale:
+            return self
+        feedback = self.model.meaning.feedback.model_copy(update={"rating_scale": scale})
+        return replace(
+            self, model=replace(self.model, meaning=replace(self.model.meaning, feedback=feedback))
+        )
+
+    def without_events_of(self, item_ids: Iterable[str]) -> "Pipeline":
+        """With these items gone from the trained histories."""
+        return replace(self, histories=self.histories.without(self.catalogue.ids.positions(item_ids)))
 
     def with_defaults(self, algorithm: str | None, lam: float | Literal["auto"] | None) -> "Pipeline":
         """With other served defaults; None keeps one."""
@@ -133,6 +162,5 @@ class Pipeline:
         return algorithm, "auto" if asked == "auto" else lam, choose(algorithm, query.n, lam)
 
     def _with_all_tastes(self, candidates: Candidates, profile: Profile) -> Candidates:
-        categories = self.catalogue.categories.of_items
-        tastes = tastes_of(self.supply.history(profile).likes, categories, categories.width)
+        tastes = self.supply.tastes(self.supply.history(profile), len(self.catalogue.categories.names))
         return candidates._replace(tastes=tastes.indices, weights=tastes.values)

@@ -25,10 +25,20 @@ class Profile:
     recent: NDArray[np.void] | None = None
     """Events that the trained history lacks, as `EVENT` records."""
     popularity: Floats | None = None
+    """What ranks the items if the history says nothing. By default, their likes at training."""
     anchor: int | None = None
     """The item that the list is to resemble, and not to hold."""
     history: History | None = None
     cached: Cached | None = None
+
+    @property
+    def is_blank(self) -> bool:
+        return self.user is None and self.recent is None
+
+    @property
+    def as_trained(self) -> bool:
+        """Whether this is a trained user, with nothing added."""
+        return self.user is not None and self.recent is None and self.popularity is None
 
 
 class Query(NamedTuple):

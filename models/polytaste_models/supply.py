@@ -7,19 +7,21 @@ from typing import TypeVar
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Floats, Indices, Mask
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.histories import EVENT, Histories
 from polytaste_models.data.meaning import History
 from polytaste_models.model import Model
 from polytaste_models.query import Profile, Query
+from polytaste_models.ranking.aversion import aversions, lower_tastes
 from polytaste_models.ranking.fatigue import fatigue
 from polytaste_models.rerankers import BASE_ORDER, Reranker
 from polytaste_models.retrieval.candidates import CandidateLists, Candidates, unpack
 from polytaste_models.retrieval.retriever import Scope
 from polytaste_models.retrieval.reuse import Cached, outranked
 from polytaste_models.retrieval.scores import proxy_trust
+from polytaste_models.retrieval.subprofiles import tastes_of
 from polytaste_models.rules.eligible import barred_items
 
 R = TypeVar("R")
@@ -47,7 +49,11 @@ class Supply:
 
     def scope(self, history: History, blocked: Mask, allow_seen: bool = False) -> Scope:
         factors = fatigue(history.ignored, self.model.meaning.feedback)
-        return Scope(blocked, barred_items(history, allow_seen), factors)
+        return Scope(blocked, barred_items(history, allow_seen), factors, self._aversions(history))
+
+    def tastes(self, history: History, most: int) -> Rows:
+        tastes = tastes_of(history.likes, self.catalogue.categories.of_items, most)
+        return lower_tastes(tastes, self._aversions(history))
 
     def retrieve(
         self, history: History, scope: Scope, depth: int, with_lists: bool, popularity: Floats | None = None
@@ -90,9 +96,13 @@ class Supply:
         chosen = list(filter(self._in_blocks, profiles))
         return chosen, self._map(compute, chosen)
 
+    def _aversions(self, history: History) -> Rows:
+        categories, power = self.catalogue.categories.of_items, self.model.meaning.feedback.aversion
+        return aversions(history.likes, history.dislikes, categories, power)
+
     def _in_blocks(self, profile: Profile) -> bool:
         """Whether this is an unchanged user with nothing precomputed."""
-        return profile.user is not None and profile.recent is None and self._precomputed_row(profile) < 0
+        return profile.as_trained and self._precomputed_row(profile) < 0
 
     def _map(self, compute: Callable[[History], R], profiles: Sequence[Profile]) -> Iterator[R]:
         users = np.array([profile.user for profile in profiles], np.int32)
@@ -101,11 +111,15 @@ class Supply:
 
     def _precomputed_row(self, profile: Profile) -> int:
         kept = self.model.precomputed
-        return (
-            -1
-            if kept is None or profile.user is None or profile.recent is not None
-            else kept.rows.item(profile.user)
-        )
+        if (
+            kept is None
+            or profile.user is None
+            or not profile.as_trained
+            or self.histories.lost(profile.user)
+        ):
+            return -1
+        row: int = kept.rows.item(profile.user)
+        return row
 
     def _precomputed(
         self, profile: Profile, blocked: Mask, needed: int, reranker: Reranker
@@ -137,7 +151,7 @@ class Supply:
         if cached.revision == catalogue.revision:
             return True
         history = self.history(profile)
-        if not cached.fits(catalogue, history.likes.indices):
+        if not cached.fits(catalogue, np.concatenate((history.likes.indices, history.dislikes.indices))):
             return False
         if not len(catalogue.newcomers.values):
             return True

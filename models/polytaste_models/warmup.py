@@ -28,3 +28,5 @@ def warm(pipeline: Pipeline) -> None:
     grown = pipeline.with_items([Item("", catalogue.titles[best], categories)])
     grown.recommend(visitor, Query(algorithm="mmr", lam=0.5, distance="vector", explain=True))
     grown.recommend(grown.profile(None, [Event("")]))
+    for each, item_id in ((pipeline, catalogue.ids[best]), (grown, "")):
+        each.recommend(each.profile(None, [Event(item_id, "dislike")]))

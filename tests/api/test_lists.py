@@ -101,7 +101,10 @@ def test_exclusions_are_dropped_and_unknown_ones_ignored(reader):
 
 
 def test_seen_items_appear_only_when_allowed(reader):
-    assert seen("2") <= set(reader.top("2", n=500, allow_seen=True))
+    at = list(DATA.user_ids).index("2")
+    own = slice(*DATA.log.indptr[at : at + 2])
+    disliked = {DATA.items[item].item_id for item in DATA.log.item[own][DATA.log.value[own] < 3]}
+    assert disliked and seen("2") - set(reader.top("2", n=500, allow_seen=True)) == disliked
 
 
 def test_explanations_name_the_users_own_tastes_and_history(reader):

@@ -147,6 +147,7 @@ def test_trending_counts_live_events_within_the_window(site):
         return ids(site.client.popular(window, algorithm="none"))[0]
 
     def fans(item, count, **fields):
+        site.client.put_items([{"item_id": item}])
         site.client.add_events({"user_id": f"{item}-{n}", "item_id": item, **fields} for n in range(count))
 
     fans("yesterday", 500, timestamp=time.time() - 86_400)

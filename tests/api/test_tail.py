@@ -11,10 +11,12 @@ from polytaste.services.serving.profiles import Profiles
 from polytaste.services.serving.tail import Tail
 from polytaste.store.changes import user_digest
 from polytaste_models import Item
+from polytaste_models.arrays.ids import PackedIds
 from polytaste_models.data.histories import EVENT
 from tests.models.planted import planted, quick
 
 ITEMS, USERS = [0, 1, 2], ["u", "v"]
+NOBODY = PackedIds.of([])
 
 event = st.tuples(st.sampled_from(ITEMS), st.integers(0, 3), st.integers(0, 9), st.floats(0, 9))
 batch = st.lists(st.tuples(st.sampled_from(USERS), event), min_size=1, max_size=4)
@@ -27,7 +29,7 @@ def views(*items):
 
 @given(st.lists(step | st.sampled_from(USERS + ITEMS), max_size=8))
 def test_it_holds_what_a_plain_list_would(steps):
-    tail, plain = Tail(), []
+    tail, plain = Tail(NOBODY), []
     for each in steps:
         if each in USERS:
             tail.erase_user(user_digest(each))
@@ -43,7 +45,7 @@ def test_it_holds_what_a_plain_list_would(steps):
 
 
 def test_a_request_with_an_older_catalogue_skips_newer_items():
-    older, tail = quick(planted()), Tail()
+    older, tail = quick(planted()), Tail(NOBODY)
     newer, profiles = older.with_items([Item("new")]), Profiles(tail)
     tail.add(["u", "u"], views(3, 100))
     found = [profiles.get(pipeline, "u").recent["item"].tolist() for pipeline in (older, newer, older, newer)]
@@ -51,7 +53,7 @@ def test_a_request_with_an_older_catalogue_skips_newer_items():
 
 
 def test_a_profile_outlives_writes_to_items_and_others_but_not_an_erasure():
-    pipeline, tail = quick(planted()), Tail()
+    pipeline, tail = quick(planted()), Tail(NOBODY)
     profiles = Profiles(tail)
     tail.add(["u", "u"], views(3, 4))
     first = profiles.get(pipeline, "u")
@@ -62,7 +64,7 @@ def test_a_profile_outlives_writes_to_items_and_others_but_not_an_erasure():
 
 
 def test_a_busy_user_holds_one_profile():
-    pipeline, tail = quick(planted()), Tail()
+    pipeline, tail = quick(planted()), Tail(NOBODY)
     profiles = Profiles(tail)
     tail.add(["u"] * 5_000, views(*np.arange(5_000) % 40))
 

@@ -100,8 +100,8 @@ def allocated(write):
 
 def test_a_write_takes_memory_for_what_it_touches(large):
     pipeline, items = large
+    assert allocated(lambda: pipeline.with_unwritten(["named by an event"]))[2] < len(items)
     for item, bytes_per_item in [
-        (Item("named by an event"), 1),
         (items[5]._replace(hidden=True), 3),
         (items[5_000]._replace(hidden=True), 3),
         (items[6]._replace(title="Renamed"), 24),

@@ -1,16 +1,20 @@
 """Histories keep their order, trained or live or saved, and mean what a literal reading of the rules says."""
 
-from math import inf, isnan, log2, nan
+from math import isnan, nan
 
 import numpy as np
 import pytest
 
 from polytaste_models import Dataset, Event, Feedback, Item, load, save
+from tests.meaning import literal
+from tests.meaning.literal import in_time_order
 from tests.models.planted import quick
 
 TYPES = ("view", "purchase", "return", "rating", "dislike", "impression", "share", "unheard of")
-WEIGHTS = {"view": 1, "purchase": 6, "return": -6, "share": 3, "unheard of": 1}
-FEEDBACK = Feedback(weights={"purchase": 6, "share": 3}, rating_scale=(1, 5), half_life_days=2)
+WEIGHTS = {"view": 1, "purchase": 6, "share": 3, "unheard of": 1}
+FEEDBACK = Feedback(
+    weights={"purchase": 6, "share": 3}, rating_scale=(1, 5), half_life_days=2, excludes="all"
+)
 ITEMS = [Item(str(n)) for n in range(8)]
 
 
@@ -25,24 +29,14 @@ def random_events(random, count, types=TYPES):
     return [one() for _ in range(count)]
 
 
-def in_time_order(events):
-    return sorted(events, key=lambda event: -inf if isnan(event.time) else event.time)
-
-
 def literal_strengths(events):
-    met = [event for event in in_time_order(events) if event.type != "impression"]
-    found = {}
-    for item in sorted({int(event.item_id) for event in met}):
-        own = [event for event in met if int(event.item_id) == item]
-        if verdicts := [event for event in own if event.type in ("rating", "dislike")]:
-            strength = verdicts[-1].value if verdicts[-1].type == "rating" and verdicts[-1].value > 1 else -1
-        else:
-            strength = log2(
-                1 + max(sum(WEIGHTS[e.type] * (1 if isnan(e.value) else e.value) for e in own), 0)
-            )
-        if strength > 0 and not isnan(own[-1].time):
-            strength *= 0.5 ** ((met[-1].time - own[-1].time) / (2 * 86_400))
-        found[item] = strength
+    """With likes that halve every two days before the last thing that the user did."""
+    met, found = [event for event in in_time_order(events) if event.type != "impression"], {}
+    for item, own in literal.by_item(met).items():
+        strength, acts = literal.strength(own, WEIGHTS), [each for each in own if each.type != "return"]
+        if strength > 0 and not isnan(acts[-1].time):
+            strength *= 0.5 ** ((met[-1].time - acts[-1].time) / (2 * 86_400))
+        found[int(item)] = strength
     return found
 
 

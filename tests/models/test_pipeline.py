@@ -97,7 +97,7 @@ def test_decay_lets_a_recent_taste_lead():
 @pytest.mark.parametrize(
     ("events", "strength"),
     [
-        ([("rating", 2, 11), ("rating", 5, 10)], 2),
+        ([("rating", 3, 11), ("rating", 5, 10)], 3),
         ([("rating", 5, np.nan), ("rating", 3, np.nan)], 3),
         ([("rating", 4, 1), ("dislike", np.nan, 2)], -1),
         ([("view", np.nan, 1)] * 3, 2),

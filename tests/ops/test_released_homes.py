@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
+from polytaste_models import ModelConfig
 from tests.api.site import running
 from tests.ops.released_homes import MODELS, USERS, ask
 
@@ -34,11 +35,18 @@ def roughly(answer):
     return pytest.approx(answer, rel=1e-3, abs=1e-5) if isinstance(answer, float) else answer
 
 
+def personal(answer):
+    """Popular items are counted afresh, by today's rule, under any model."""
+    if "results" in answer:
+        return [personal(each) for each in answer["results"]]
+    return len(answer["items"]) if answer.get("source") == "popular" else answer
+
+
 def test_every_list_is_the_same(upgraded):
     recorded = json.loads((upgraded.service.settings.home / "answers.json").read_text())
     assert len(recorded) > 400
     for *question, answer in recorded:
-        assert ask(upgraded.http, *question) == roughly(answer), question
+        assert personal(ask(upgraded.http, *question)) == roughly(personal(answer)), question
 
 
 def test_it_retrains_as_configured_and_rolls_back(upgraded):
@@ -47,6 +55,7 @@ def test_it_retrains_as_configured_and_rolls_back(upgraded):
         version = upgraded.train(name, None, seed=0)
         # One user was erased, and one came after the first training.
         assert (version.number, version.users) == (2, USERS)
-        assert version.config == upgraded.client.get_version(name, 1).config
+        released = upgraded.client.get_version(name, 1).config
+        assert ModelConfig.model_validate(version.config) == ModelConfig.model_validate(released)
         upgraded.client.activate(name, 1)
         assert upgraded.top("u1", model=name) == before[name]

@@ -4,18 +4,26 @@ Responses are plain dicts in the shape of `schemas.lists`, because building thos
 the ranking. The tests hold the two together.
 """
 
+import asyncio
 from collections.abc import Container, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from polytaste.api.schemas.limits import MAX_CURSOR_DEPTH, MAX_FILTER_VALUES
-from polytaste.api.schemas.requests import ListOptions
+from polytaste.api.schemas.requests import ListOptions, PopularQuery
 from polytaste.errors import InvalidInput
 from polytaste.services.serving import View, cursors
+from polytaste.store.records import composed
 from polytaste_models import ItemList, Profile, Query
 
 Json = dict[str, Any]
+
+
+class TooSlow(Exception):
+    """This answer needs work that would hold up the event loop: ask again from a thread."""
 
 
 def make_query(view: View, options: ListOptions, shown: bytes = b"") -> Query:
@@ -29,13 +37,17 @@ def make_query(view: View, options: ListOptions, shown: bytes = b"") -> Query:
         n=options.n,
         algorithm=options.algorithm,
         lam=options.lambda_,
-        categories=options.category and _separated(options.category, catalogue.labels.names, "category"),
+        categories=options.category and _categories(options.category, catalogue.labels.names),
         exclude=exclude,
         allow_seen=options.allow_seen,
         distance=options.distance,
         aspects=options.aspects,
         explain=options.explain,
     )
+
+
+def _categories(values: Sequence[str], known: Container[str]) -> list[str]:
+    return _separated([value if value in known else composed(value) for value in values], known, "category")
 
 
 def _separated(values: Sequence[str], known: Container[str], field: str) -> list[str]:
@@ -54,7 +66,31 @@ def _separated(values: Sequence[str], known: Container[str], field: str) -> list
 def page(view: View, profile: Profile, options: ListOptions, cursor: str | None, user_id: str | None) -> Json:
     shown = cursors.decode(cursor) if cursor else b""
     query = make_query(view, options, shown)
-    return item_list(view, view.pipeline.recommend(profile, query), query, user_id, shown)
+    listed = None if profile.is_blank else view.pipeline.recommend(profile, query)
+    if listed is None or listed.source == "popular":
+        listed = by_popularity(view, profile, query, options.at)
+    return item_list(view, listed, query, user_id, shown)
+
+
+def popular(view: View, options: PopularQuery) -> Json:
+    found = view.popularity.count(view.pipeline, options.seconds, options.at)
+    shown = cursors.decode(options.cursor) if options.cursor else b""
+    query = make_query(view, options, shown)
+    answer = item_list(view, view.pipeline.recommend(found.profile, query), query, None, shown)
+    return answer | {"fallback": "all_time"} if found.empty_window else answer
+
+
+def by_popularity(view: View, profile: Profile, query: Query, at: float | None) -> ItemList:
+    """The list of someone whose history says nothing. On the event loop, this may raise `TooSlow`."""
+    found = view.popularity.at_once(view.pipeline, at)
+    if found is None:
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
+            raise TooSlow
+        found = view.popularity.count(view.pipeline, None, at)
+    if profile.is_blank:
+        return view.pipeline.recommend(found.profile, query)
+    return view.pipeline.recommend(replace(profile, popularity=found.profile.popularity, cached=None), query)
 
 
 def item_list(view: View, listed: ItemList, query: Query, user_id: str | None, shown: bytes = b"") -> Json:
@@ -99,7 +135,11 @@ def tastes(view: View, profile: Profile, n: int, user_id: str | None) -> Json:
 
 
 def _named(view: View, history: Sequence[int]) -> list[Json]:
-    """History items. The trained history still holds those deleted since, which must not be shown."""
+    """History items. The trained history still holds those deleted since, and ids that are no items."""
     catalogue, positions = view.pipeline.catalogue, np.array(history, np.int32)
-    named = zip(catalogue.ids.take(positions), catalogue.titles.take(positions), strict=True)
-    return [{"item_id": item_id, "title": title} for item_id, title in named if item_id not in view.deleted]
+    named = zip(history, catalogue.ids.take(positions), catalogue.titles.take(positions), strict=True)
+    return [
+        {"item_id": item_id, "title": title}
+        for position, item_id, title in named
+        if item_id not in view.deleted and (title or not catalogue.only_named(position))
+    ]

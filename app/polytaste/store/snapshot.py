@@ -32,7 +32,9 @@ def read(database: Database) -> tuple[Dataset, int]:
         dataset = assemble(
             known, event_pages(connection, current, rows.EVENT_FIELDS), ratings.scale_in(current).bounds
         )
-    return replace(dataset, vectors=vectors), current.position
+        named = set(connection.scalars(select(items.c.item_id).where(items.c.position == 0)))
+    unwritten = np.array([item.item_id in named for item in dataset.items], np.bool_)
+    return replace(dataset, vectors=vectors, unwritten=unwritten), current.position
 
 
 def _items(connection: Connection) -> tuple[list[Item], Floats | None]:

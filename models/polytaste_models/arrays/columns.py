@@ -157,6 +157,11 @@ class VectorColumn:
         pointers = Column(np.arange(len(vectors), dtype=np.int32))
         return VectorColumn(vectors, Column(vectors[:0].copy()), pointers, _rebuild_above(0))
 
+    @property
+    def length(self) -> int:
+        """Of each vector."""
+        return int(self._first.shape[1])
+
     def take(self, rows: ArrayLike) -> Floats:
         pointers = self._pointers.values.take(rows)  # type: ignore[arg-type]
         return _take_vectors(self._first, self._later.values, pointers)
@@ -174,7 +179,7 @@ class VectorColumn:
         if not changed.any():
             return self
         first, limit = len(self._first), self._limit
-        later = self._later.extended(vectors[changed], expected=first)
+        later = self._later.extended(vectors[changed], expected=len(self._pointers.values))
         added = first + np.arange(len(self._later.values), len(later.values))
         pointers = self._pointers.written(rows[changed], added)
         if len(later.values) > limit:

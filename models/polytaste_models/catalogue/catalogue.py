@@ -12,6 +12,7 @@ from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.arrays.spans import fill_row
 from polytaste_models.catalogue.grouping import Grouping
 from polytaste_models.catalogue.proxies import LikedItems, any_cold, with_proxies
+from polytaste_models.catalogue.records import UNWRITTEN
 from polytaste_models.catalogue.taxonomy import Taxonomy
 from polytaste_models.catalogue.text import Descriptions, Vocabulary
 
@@ -27,6 +28,8 @@ class Trained:
     taxonomy: Taxonomy
     mined: int
     """How many of the categories, the first ones, were mined from the likes."""
+    complete: bool
+    """Whether the written items covered the events. Then an item that only events name is not listed."""
 
     @cached_property
     def liked_items(self) -> LikedItems:
@@ -68,6 +71,10 @@ class Catalogue:
             if (label := self.labels.names.position(name)) is not None:
                 fill_row(outside, self.labels.members, label, False)
         return outside
+
+    def only_named(self, item: int) -> bool:
+        """Whether this item is hidden for no other cause than that it has never been written."""
+        return self.trained.complete and self.digests.values.item(item) == UNWRITTEN
 
     def any_cold(self, items: Indices) -> bool:
         return any_cold(items, self.trained.popularity)

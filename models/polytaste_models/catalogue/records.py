@@ -1,6 +1,7 @@
 """What the catalogue's columns take from an item's record."""
 
 from collections.abc import Mapping, Sequence
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from polytaste_models.catalogue.taxonomy import Taxonomy, lineage
 from polytaste_models.data.items import Item
 
 Weights = list[dict[str, float]]
+
+UNWRITTEN = 1
+"""In place of the digest of an item that only events have named."""
 
 
 def digest(item: Item) -> int:
@@ -45,4 +49,5 @@ def categories_and_labels(
 
 
 def _read(written: Mapping[str, float], taxonomy: Taxonomy) -> tuple[dict[str, float], dict[str, float]]:
+    written = {normalize("NFC", name): weight for name, weight in written.items()}
     return taxonomy.weigh(written), {label: 1.0 for name in written for label in lineage(name)}

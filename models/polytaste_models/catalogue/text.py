@@ -74,15 +74,7 @@ class Vocabulary:
         """Unknown terms, and vectors of another length, are left out."""
         index = self._index
         known = ({term: w for term, w in _terms(item).items() if term in index} for item in items)
-        return _weigh(Rows.from_maps(known, index), self.vectors(items), self.idf)
-
-    def vectors(self, items: Sequence[Item]) -> Floats:
-        """The items' own vectors, with zeros where one has none that fits."""
-        vectors = np.zeros((len(items), self.dimensions), np.float32)
-        for row, item in enumerate(items if self.dimensions else ()):
-            if item.vector is not None and len(item.vector) == self.dimensions:
-                vectors[row] = item.vector
-        return vectors
+        return _weigh(Rows.from_maps(known, index), vectors_of(items, self.dimensions), self.idf)
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -101,7 +93,18 @@ def describe(items: Sequence[Item], vectors: Floats | None = None) -> Described:
     if len(sizes) > 1:
         raise ModelError(f"item vectors must have one length, but these have {sorted(sizes)}")
     vocabulary = Vocabulary(list(index), idf, max(sizes, default=0))
-    return vocabulary, _weigh(terms, vocabulary.vectors(items) if vectors is None else vectors, idf)
+    return vocabulary, _weigh(
+        terms, vectors_of(items, vocabulary.dimensions) if vectors is None else vectors, idf
+    )
+
+
+def vectors_of(items: Sequence[Item], length: int) -> Floats:
+    """The items' own vectors, with zeros where one has none of this length."""
+    vectors = np.zeros((len(items), length), np.float32)
+    for row, item in enumerate(items if length else ()):
+        if item.vector is not None and len(item.vector) == length:
+            vectors[row] = item.vector
+    return vectors
 
 
 def _terms(item: Item) -> dict[str, float]:

@@ -11,11 +11,10 @@ from polytaste_models.arrays.ids import Ids
 from polytaste_models.arrays.rows import Indices, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.catalogue.proxies import find_proxies
-from polytaste_models.catalogue.records import categories_and_labels, digest, digests
-from polytaste_models.catalogue.text import unit_rows
+from polytaste_models.catalogue.records import UNWRITTEN, categories_and_labels, digests
+from polytaste_models.catalogue.text import unit_rows, vectors_of
 from polytaste_models.data.items import Item
 
-_UNDESCRIBED = digest(Item(""))
 # Catalogues that descend from one share the room behind their columns.
 _WRITING = threading.Lock()
 
@@ -42,8 +41,23 @@ def write_items(catalogue: Catalogue, items: Iterable[Item]) -> Catalogue:
         return _described(catalogue, positions[described], [ordered[row] for row in described.tolist()])
 
 
-def _grown(catalogue: Catalogue, ids: Ids) -> Catalogue:
-    """With an undescribed item for each new id."""
+def resize_vectors(catalogue: Catalogue, length: int) -> Catalogue:
+    """Ready for all items' own vectors to be written anew, with this length."""
+    if not catalogue.trained.vocabulary.dimensions or catalogue.vectors.length == length:
+        return catalogue
+    blank = VectorColumn.of(np.empty((0, length), np.float32)).grown(len(catalogue))
+    return replace(catalogue, vectors=blank)
+
+
+def name_items(catalogue: Catalogue, item_ids: Iterable[str]) -> Catalogue:
+    """The catalogue with an unwritten item for each of these ids that is new."""
+    with _WRITING:
+        grown = _grown(catalogue, catalogue.ids.extended(item_ids), catalogue.trained.complete)
+    return catalogue if grown is catalogue else replace(grown, revision=catalogue.revision + 1)
+
+
+def _grown(catalogue: Catalogue, ids: Ids, hidden: bool = False) -> Catalogue:
+    """With an unwritten item for each new id."""
     size = len(ids)
     if size == len(catalogue):
         return catalogue
@@ -51,13 +65,13 @@ def _grown(catalogue: Catalogue, ids: Ids) -> Catalogue:
         catalogue,
         ids=ids,
         titles=catalogue.titles.grown(size),
-        hidden=catalogue.hidden.grown(size),
+        hidden=catalogue.hidden.grown(size, hidden),
         categories=catalogue.categories.grown(size),
         labels=catalogue.labels.grown(size),
         vectors=catalogue.vectors.grown(size),
         cold=catalogue.cold.extended(np.arange(len(catalogue), size)),
         proxies=catalogue.proxies.grown(size, len(catalogue.trained.popularity)),
-        digests=catalogue.digests.grown(size, _UNDESCRIBED),
+        digests=catalogue.digests.grown(size, UNWRITTEN),
         revisions=catalogue.revisions.grown(size),
     )
 
@@ -80,7 +94,7 @@ def _described(catalogue: Catalogue, positions: Indices, items: Sequence[Item]) 
         categories=categories,
         labels=catalogue.labels.written(positions, labels)[0],
         vectors=(
-            catalogue.vectors.written(positions, trained.vocabulary.vectors(items))
+            catalogue.vectors.written(positions, vectors_of(items, catalogue.vectors.length))
             if trained.vocabulary.dimensions
             else _with_borrowed(catalogue.vectors, cold, proxies)
         ),

@@ -8,12 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polytaste_models.arrays.rows import Floats, Indices, Mask
+from polytaste_models.data.events import usual_name
 from polytaste_models.data.feedback import Feedback
 from polytaste_models.data.histories import EventLog
 from polytaste_models.data.items import Item
 from polytaste_models.data.meaning import Meaning, Preferences
 from polytaste_models.data.scales import Scale, usual_scale
 from polytaste_models.errors import ModelError
+
+_IN_A_SHOP = ["purchase", "rating"]
+"""What a customer has only looked at, or put in the cart, is what they are likeliest to buy."""
+_FEWEST_PURCHASES, _SHARE_OF_PURCHASES = 20, 0.05
+"""Data has purchases if it has either. A few stray ones must not change what everybody's views mean."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +31,8 @@ class Dataset:
     rating_scale: Scale | None = None
     vectors: Floats | None = None
     """The matrix whose rows are the items' vectors, if any. Models share it, so it must not change."""
+    unwritten: Mask | None = None
+    """The items that only events have named, where that is known."""
 
     @staticmethod
     def from_arrays(
@@ -65,7 +73,8 @@ class Dataset:
         if len({len(column) for column in (user, item, values, times, kinds)}) > 1:
             raise ModelError("the event columns differ in length")
         entries = [catalogue.get(name, Item(name))._replace(item_id=name) for name in positions]
-        return Dataset.from_arrays(list(users), entries, list(types), user, item, kinds, values, times)
+        dataset = Dataset.from_arrays(list(users), entries, list(types), user, item, kinds, values, times)
+        return replace(dataset, unwritten=np.arange(len(entries)) >= len(catalogue))
 
     def subset(self, keep: Mask) -> "Dataset":
         """Only the marked events of `log`. Every user and item keeps its index."""
@@ -80,12 +89,21 @@ class Dataset:
     def _settle(self, feedback: Feedback) -> Feedback:
         """`feedback` with what it leaves open taken from this data."""
         ratings = self._ratings()
-        all_equal = len(ratings) > 0 and bool(ratings.min() == ratings.max())
+        # Where nothing else tells what is liked, one rating on every row only says that something was taken.
+        all_equal = len(ratings) == len(self.log.item) > 0 and bool(ratings.min() == ratings.max())
         return feedback.model_copy(
             update={
                 "rating_scale": feedback.rating_scale or self.rating_scale or self._usual_scale(),
                 "low_is_dislike": feedback.low_is_dislike and not all_equal,
+                "excludes": _IN_A_SHOP if feedback.excludes is None and self._sells() else feedback.excludes,
             }
+        )
+
+    def _sells(self) -> bool:
+        buying = [number for number, name in enumerate(self.type_names) if usual_name(name) == "purchase"]
+        purchases = np.count_nonzero(np.isin(self.log.type, buying)) if buying else 0
+        return bool(
+            purchases > 0 and purchases >= min(_FEWEST_PURCHASES, _SHARE_OF_PURCHASES * len(self.log.item))
         )
 
     def _ratings(self) -> Floats:

@@ -1,6 +1,6 @@
 """What each user did, in time order. Events of unknown time come first, and ties are in order of arrival."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +62,15 @@ class Histories:
     type: NDArray[Any]
     value: NDArray[Any]
     time: NDArray[Any]
+    erased: Indices | None = None
+    """Items whose events no longer count."""
+
+    def without(self, items: Indices) -> "Histories":
+        return replace(self, erased=items if self.erased is None else np.union1d(self.erased, items))
+
+    def lost(self, user: int) -> bool:
+        """Whether some of this user's events no longer count."""
+        return self.erased is not None and bool(np.isin(self.items(user), self.erased).any())
 
     def length(self, user: int) -> int:
         length: int = self.indptr.item(user + 1) - self.indptr.item(user)
@@ -72,14 +81,17 @@ class Histories:
 
     def take(self, users: Indices) -> EventLog:
         indptr, source = gather(self.indptr, users)
-        return EventLog(
-            indptr, *(column[source].astype(kind, copy=False) for column, kind in self._columns())
-        )
+        log = EventLog(indptr, *(column[source].astype(kind, copy=False) for column, kind in self._columns()))
+        return log if self.erased is None else log.where(~np.isin(log.item, self.erased))
 
     def followed_by(self, user: int | None, later: NDArray[np.void]) -> EventLog:
         """One row: the user's events, if there is a user, and some `EVENT` records that arrived later."""
         span = slice(0) if user is None else slice(self.indptr.item(user), self.indptr.item(user + 1))
-        item, type, value, time = [column[span].astype(kind) for column, kind in self._columns()]
+        columns = [column[span].astype(kind) for column, kind in self._columns()]
+        if self.erased is not None:
+            kept = ~np.isin(columns[0], self.erased)
+            columns = [column[kept] for column in columns]
+        item, type, value, time = columns
         return EventLog(*_merged(item, type, value, time, later))
 
     def _columns(self) -> tuple[tuple[NDArray[Any], Any], ...]:

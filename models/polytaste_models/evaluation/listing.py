@@ -13,6 +13,7 @@ from polytaste_models.config import ModelConfig
 from polytaste_models.evaluation.metric_kernels import Lists
 from polytaste_models.evaluation.protocol import Trial
 from polytaste_models.evaluation.ratings import rating_errors
+from polytaste_models.evaluation.splits import for_unseen_items
 from polytaste_models.names import Aspects, Pool
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.query import Profile, Query
@@ -69,7 +70,7 @@ def make_lists(
     pools = list(dict.fromkeys([entrant.config.pool, *(s.pool for s in entrant.settings if s.pool)]))
     data, steps = trial.split.train, len(pools) + 1
     started = perf_counter()
-    config = entrant.config.changed({"retrieval.precompute_mb": 0})
+    config = for_unseen_items(entrant.config).changed({"retrieval.precompute_mb": 0})
     trained = train(data, config, runner=runner, progress=lambda done, stage: report(done / steps, stage))
     catalogue, defaults, recipe = trained.catalogue, trained.model.defaults, trained.model.findings.recipe
     categorised = any(item.categories for item in data.items)

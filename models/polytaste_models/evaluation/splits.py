@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from polytaste_models.arrays.rows import Doubles, Mask
+from polytaste_models.config import ModelConfig
 from polytaste_models.data.dataset import Dataset
 from polytaste_models.data.events import SHOWS
-from polytaste_models.data.feedback import Feedback
+from polytaste_models.data.feedback import ALL_TYPES, Feedback
 from polytaste_models.data.histories import number_pairs
 from polytaste_models.data.meaning import Preferences
 from polytaste_models.errors import ModelError
@@ -20,6 +21,11 @@ from polytaste_models.errors import ModelError
 class Split(NamedTuple):
     train: Dataset
     test: Preferences
+
+
+def for_unseen_items(config: ModelConfig) -> ModelConfig:
+    """Only pairs that are new to a user are held back, so a list that is judged holds no others."""
+    return config.changed({"feedback.excludes": ALL_TYPES})
 
 
 def random_split(dataset: Dataset, share: float = 0.2, seed: int = 0) -> Split:

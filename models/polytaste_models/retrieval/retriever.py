@@ -9,6 +9,7 @@ from polytaste_models.arrays.dense import strike
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.meaning import History
+from polytaste_models.ranking.aversion import lower_scores, lower_tastes
 from polytaste_models.recommenders.base import Scorer
 from polytaste_models.retrieval.candidates import CandidateLists, assemble
 from polytaste_models.retrieval.pools import Pool, Subprofiles
@@ -25,6 +26,8 @@ class Scope(NamedTuple):
     """Each user's further ones."""
     factors: Rows
     """User x item: the rank stage's factors on scores. They count before the cut, which they can change."""
+    aversions: Rows
+    """User x category: likewise."""
 
 
 class Scores(NamedTuple):
@@ -51,6 +54,8 @@ class Retriever:
         if len(scope.factors.indices):
             at = scope.factors.owners, scope.factors.indices
             values[at] *= np.where(values[at] > 0, scope.factors.values, 1)
+        if len(scope.aversions.indices):
+            lower_scores(values, scope.aversions, catalogue.categories.members)
         return Scores(values, likes)
 
     def select(
@@ -70,6 +75,7 @@ class Retriever:
             tastes = Rows.stack([tastes, self.usual_tastes]).take(
                 np.where(likes, np.arange(len(likes)), len(likes))
             )
+        tastes = lower_tastes(tastes, scope.aversions)
         if with_lists:
             lists = self._lists(scores, history, catalogue, tastes, scope.factors)
         else:

@@ -19,5 +19,4 @@ def blocked_items(catalogue: Catalogue, query: Query, anchor: int | None = None)
 
 def barred_items(history: History, allow_seen: bool) -> Rows:
     """What each user's own history rules out: all that they have seen, or only what they dislike."""
-    seen = history.seen
-    return seen.where(seen.values < 0) if allow_seen else seen
+    return history.dislikes if allow_seen else history.seen

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from polytaste_models.arrays.ids import PackedIds
 from polytaste_models.arrays.rows import Rows, sparse_product
 from polytaste_models.catalogue.taxonomy import lineage
+from polytaste_models.data.events import ADDS
 from polytaste_models.data.histories import EventLog
 from polytaste_models.data.meaning import OTHER_TYPE
 
@@ -37,13 +38,16 @@ _CALIBRATION = (
 )
 _TYPE_OF_ROLE = [OTHER_TYPE, "rating", "dislike", "impression"]
 """An event was kept as its role and its weighted value. These types have those roles, and weigh 1."""
+_ABOVE_THE_BOTTOM = 1e-4
+_NO_AMOUNT = -1e-30
+"""For an event that added 0, which now stands for a missing value."""
 
 
 def to_format_2(pipeline: Tree, data: NDArray[np.uint8]) -> Tree:
     old = _plain(pipeline, data)
     model = {
         "config": old["config"],
-        "meaning": {"feedback": old["feedback"], "type_names": _texts(_TYPE_OF_ROLE)},
+        "meaning": {"feedback": _feedback(old["feedback"]), "type_names": _texts(_TYPE_OF_ROLE)},
         "retriever": old["retriever"],
         "ranker": {"weights": dict(zip(_CALIBRATION, old["calibration"].tolist(), strict=True))},
         "defaults": {
@@ -80,6 +84,12 @@ def _plain(node: Any, data: NDArray[np.uint8]) -> Any:
     return fields | {"kind": _KINDS.get(kind)}
 
 
+def _feedback(old: Tree) -> Tree:
+    """The rules that it was trained under: only the bottom rating, or a negative one, was a dislike."""
+    low, high = old["rating_scale"] or (1, 5)
+    return old | {"like_from": max(_ABOVE_THE_BOTTOM, -low / (high - low)), "aversion": 0}
+
+
 def _catalogue(old: Tree) -> Tree:
     described = old["descriptions"]
     vocabulary = {
@@ -87,7 +97,7 @@ def _catalogue(old: Tree) -> Tree:
         "idf": described["idf"],
         "dimensions": described["vectors"].shape[1],
     }
-    trained = {"vocabulary": vocabulary, "descriptions": described}
+    trained = {"vocabulary": vocabulary, "descriptions": described, "complete": False}
     return {
         "trained": trained | {name: old[name] for name in ("popularity", "taxonomy", "mined")},
         **{name: old[name] for name in ("ids", "titles", "hidden", "vectors", "proxies")},
@@ -118,6 +128,7 @@ def _labels(old: Tree) -> Tree:
 def _histories(user_ids: list[str], signals: Tree) -> Tree:
     """They were in order of item. Among events of one time, the order of arrival is known only per item."""
     log = EventLog(*map(signals.get, ("indptr", "item", "role", "amount", "time")))  # type: ignore[arg-type]
+    log = log._replace(value=np.where((log.type == ADDS) & (log.value == 0), _NO_AMOUNT, log.value))
     return {
         "user_ids": vars(PackedIds.of(user_ids)),
         **EventLog.of(len(user_ids), log.owners, *log[1:])._asdict(),

@@ -134,6 +134,7 @@ CATALOGUE = part(
         descriptions=_DESCRIPTIONS,
         taxonomy=options(Taxonomy),
         mined=AS_IS,
+        complete=AS_IS,
     ),
     ids=TEXTS.via(list, Ids.of),
     titles=TEXTS.via(TextColumn.to_list, TextColumn.of),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from time import time
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from polytaste_models.config import ModelConfig
 from polytaste_models.data.dataset import Dataset
 from polytaste_models.data.events import SHOWS
 from polytaste_models.data.histories import EventLog, Histories
-from polytaste_models.data.meaning import Meaning
+from polytaste_models.data.meaning import CLOCK_SKEW, Meaning
 from polytaste_models.errors import ModelError
 from polytaste_models.findings import Findings
 from polytaste_models.model import Model
@@ -59,7 +60,8 @@ def prepare(dataset: Dataset, described: Described, config: ModelConfig) -> Prep
     if not len(likes.indices):
         cause = "none of them is a like" if len(log.item) else "import some first"
         raise ModelError(f"there is nothing to train on: the data has {len(log.item)} events; {cause}")
-    catalogue = build_catalogue(dataset.items, described, likes, config.taxonomy, config.seed)
+    unwritten = None if config.retrieval.list_unwritten else dataset.unwritten
+    catalogue = build_catalogue(dataset.items, unwritten, described, likes, config.taxonomy, config.seed)
     popularity, categories, most = (
         catalogue.trained.popularity,
         catalogue.categories.of_items,
@@ -113,7 +115,7 @@ def _context(pipeline: Pipeline, runner: Runner) -> Context:
 
 def _momentum(log: EventLog, meaning: Meaning, items: int) -> Floats:
     """Each item's share of the latest timed events over its share of all, shrunk towards 1."""
-    timed = np.flatnonzero(~np.isnan(log.time) & (meaning.roles(log.type) != SHOWS))
+    timed = np.flatnonzero((log.time <= time() + CLOCK_SKEW) & (meaning.roles(log.type) != SHOWS))
     times, named = log.time[timed], log.item[timed]
     latest = times > np.quantile(times, 1 - _LATEST_SHARE) if len(times) else times > 0
     if not latest.any():

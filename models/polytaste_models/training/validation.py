@@ -16,7 +16,7 @@ from polytaste_models.data.meaning import History
 from polytaste_models.errors import ModelError
 from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.evaluation.relevance import judged_users
-from polytaste_models.evaluation.splits import has_usable_times, latest_split, random_split
+from polytaste_models.evaluation.splits import for_unseen_items, has_usable_times, latest_split, random_split
 from polytaste_models.recommenders.base import Scorer
 from polytaste_models.training.fitting import Prepared, prepare
 
@@ -56,7 +56,7 @@ class Validation:
         if len(judged) < FEWEST_USERS:
             return None
         try:
-            prepared = prepare(split.train, described, config)
+            prepared = prepare(split.train, described, for_unseen_items(config))
         except ModelError:  # every like fell on the held-out side
             return None
         supply = prepared.pipeline.supply

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Annotated, Any
 
 import orjson
@@ -15,11 +16,12 @@ from polytaste.api.lists import Json
 from polytaste.api.openapi import failures
 from polytaste.api.routing import Injected
 from polytaste.api.schemas import requests
-from polytaste.api.schemas.lists import Batch, ItemList, Tastes
+from polytaste.api.schemas.lists import Batch, ItemList, PopularList, Tastes
 from polytaste.api.schemas.requests import PathId
 from polytaste.api.service import Service
 from polytaste.services.serving import View
 from polytaste.store.records import VisitorEvent
+from polytaste_models import Profile
 
 _BATCH_STEP = 250
 """So many users of a batch are scored together. Between two steps, an abandoned batch stops."""
@@ -52,19 +54,16 @@ async def similar(service: Injected, item_id: PathId, query: Annotated[requests.
     """Items like this one."""
     view = service.serving.model(query.model).view
     profile = view.similar(item_id)
-    if lane := _lane(query):
-        return await lane.run(lists.page, view, profile, query, query.cursor, None)
-    return lists.page(view, profile, query, query.cursor, None)
+    return await _run(_lane(query), lambda: lists.page(view, profile, query, query.cursor, None))
 
 
-@router.get("/v1/popular", response_model=ItemList)
+@router.get("/v1/popular", response_model=PopularList)
 async def popular(service: Injected, query: Annotated[requests.PopularQuery, Query()]) -> Json:
-    """The most popular items, or with `window` the trending ones. Live events count at once."""
-    model = service.serving.model(query.model)
-    view = model.view
-    return await costs.of_list(query.n).run(
-        lambda: lists.page(view, model.popular(view, query.seconds), query, query.cursor, None)
-    )
+    """The items that most people like, or with `window` the trending ones. Live events count at once."""
+    view = service.serving.model(query.model).view
+    if query.window:
+        return await costs.of_list(query.n).run(lists.popular, view, query)
+    return await _run(_lane(query), lambda: lists.page(view, Profile(), query, query.cursor, None))
 
 
 @router.post("/v1/recommendations/batch", response_model=Batch)
@@ -101,7 +100,10 @@ async def _for_user(
 ) -> Json:
     """`answer(view, profile, *arguments)`: on the event loop, unless that would hold up other requests."""
     if lane is None and (profile := view.profiles.if_short(view.pipeline, user_id, costs.LONG_HISTORY)):
-        return answer(view, profile, *arguments)
+        try:
+            return answer(view, profile, *arguments)
+        except lists.TooSlow:
+            pass
     return await (lane or lanes.BRIEF).run(lambda: answer(view, view.profile(user_id), *arguments))
 
 
@@ -116,9 +118,14 @@ async def _for_visitor(
         now = time.time()
         return answer(view, view.pipeline.profile(None, [each.to_event(now) for each in events]), *arguments)
 
-    if lane is None and len(events) < costs.LONG_VISIT:
-        return run()
-    return await (lane or lanes.BRIEF).run(run)
+    return await _run(lane or (None if len(events) < costs.LONG_VISIT else lanes.BRIEF), run)
+
+
+async def _run(lane: Lane | None, answer: Callable[[], Json]) -> Json:
+    if lane is None:
+        with suppress(lists.TooSlow):
+            return answer()
+    return await (lane or lanes.BRIEF).run(answer)
 
 
 def _batch(service: Service, view: View, body: requests.BatchBody) -> bytes:
@@ -126,9 +133,13 @@ def _batch(service: Service, view: View, body: requests.BatchBody) -> bytes:
     query, parts = lists.make_query(view, body), [b'{"results":[']
     for start in range(0, len(body.user_ids), _BATCH_STEP):
         users = body.user_ids[start : start + _BATCH_STEP]
-        made = view.pipeline.recommend_many(map(view.profile, users), query)
-        for user, listed in zip(users, made, strict=True):
+        profiles = [view.profile(user) for user in users]
+        for user, profile, listed in zip(
+            users, profiles, view.pipeline.recommend_many(profiles, query), strict=True
+        ):
             lanes.checkpoint()
+            if listed.source == "popular":
+                listed = lists.by_popularity(view, profile, query, body.at)
             answer = _counted(service, lists.item_list(view, listed, query, user))
             parts += orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY), b","
     return b"".join([*(parts[:-1] or parts), b"]}"])

@@ -73,7 +73,7 @@ def _complete(
     if view is None or position is None:
         return candidate, None, candidate.categories or {}
     catalogue = view.pipeline.catalogue
-    if catalogue.hidden.values[position]:
+    if catalogue.hidden.values[position] and not catalogue.only_named(position):
         return None
     categories = candidate.categories
     if categories is None:

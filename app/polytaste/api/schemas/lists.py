@@ -49,6 +49,13 @@ class ItemList(Ranked):
     explanation: Explanation | None = Field(default=None, description="Present with `explain`.")
 
 
+class PopularList(ItemList):
+    fallback: Literal["all_time"] | None = Field(
+        default=None,
+        description="Present if nobody liked anything in the `window`: what ranks the list instead.",
+    )
+
+
 class Batch(Output):
     results: list[ItemList] = Field(description="One list for each id, in the order asked.")
 

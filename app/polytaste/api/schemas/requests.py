@@ -1,5 +1,6 @@
 """Query strings and bodies. Each parameter is defined once, for validation and for the OpenAPI document."""
 
+from math import isnan
 from typing import Annotated, Any
 
 from fastapi import Path
@@ -9,7 +10,16 @@ from polytaste.api.schemas import limits
 from polytaste.api.schemas.fields import Input, Lambda
 from polytaste.services.training.runs import NAME_PATTERN
 from polytaste.store.limits import MAX_ID_LENGTH, NO_CONTROL_CHARACTERS
-from polytaste.store.records import Categories, EventRecord, Id, ItemRecord, Number, Vector, VisitorEvent
+from polytaste.store.records import (
+    Categories,
+    EventRecord,
+    Id,
+    ItemRecord,
+    Number,
+    Timestamp,
+    Vector,
+    VisitorEvent,
+)
 from polytaste_models.names import Algorithm, Aspects, Distance, Pool, Recommender
 
 _NAME: dict[str, Any] = {"min_length": 1, "max_length": MAX_ID_LENGTH, "pattern": NO_CONTROL_CHARACTERS}
@@ -69,6 +79,10 @@ class ListOptions(ModelChoice):
         default=None, description="What distance-based re-rankers compare. Left out: the model's own choice."
     )
     aspects: Aspects = Field(default="top", description="`xquad` covers the user's top categories, or all.")
+    at: Annotated[Timestamp, AfterValidator(lambda moment: None if isnan(moment) else moment)] | None = Field(
+        default=None,
+        description="The moment up to which popularity is counted, as a timestamp. Left out: now.",
+    )
 
 
 class PageQuery(ListOptions):
@@ -83,7 +97,7 @@ class PopularQuery(PageQuery):
     window: str | None = Field(
         default=None,
         pattern=r"^[1-9][0-9]{0,8}[smhdw]?$",
-        description="Count only the events of the last `90s`, `30m`, `24h`, `7d` or `2w`. Left out: all.",
+        description="Count only the likes of the last `90s`, `30m`, `24h`, `7d` or `2w`. Left out: all.",
         examples=["7d"],
     )
 

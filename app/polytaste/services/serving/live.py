@@ -1,7 +1,7 @@
 """One trained version, kept up to date with the change log."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from polytaste.errors import NotFound, Unavailable
@@ -32,6 +32,7 @@ class View:
     hashes: ItemHashes
     deleted: frozenset[str]
     profiles: Profiles
+    popularity: Popularity
 
     def profile(self, user_id: str) -> Profile:
         return self.profiles.get(self.pipeline, user_id)
@@ -50,29 +51,34 @@ class LiveModel:
         """It holds writes that the store no longer does. It follows on until a fresh one takes its place."""
         self._database = database
         self._lock = threading.Lock()
-        self._tail = Tail()
-        self._popularity = Popularity(pipeline.model.meaning, pipeline.histories, self._tail)
-        self._trained = pipeline.model
+        self._tail = Tail(pipeline.histories.user_ids)
+        self._trained_defaults = pipeline.model.defaults
+        self._deleted_since: set[str] = set()
         self._overrides: tuple[object, object] = None, None
         # The newest event taken from a change that has arrived only in part.
         self._resume_after = -1
         self._resume_mark: int | None = None
         hashes, deleted = ItemHashes(pipeline.catalogue.ids), frozenset(lookup.deleted_items(database))
-        self.view = View(source.model, source.number, pipeline, hashes, deleted, Profiles(self._tail))
+        self.view = View(
+            source.model,
+            source.number,
+            pipeline,
+            hashes,
+            deleted,
+            Profiles(self._tail),
+            Popularity(pipeline, self._tail),
+        )
 
     @property
     def position(self) -> int:
         return self.trail.end.position
 
-    def popular(self, view: View, window: int | None) -> Profile:
-        """The most popular items of the last `window` seconds, or of all time. It may scan every event."""
-        return self._popularity.profile(view.pipeline, window)
-
     def set_defaults(self, live: Live) -> None:
         if (live.algorithm, live.lam) != self._overrides:
             with self._lock:
-                # From the trained model, so that taking an override back restores what training chose.
-                pipeline = replace(self.view.pipeline, model=self._trained)
+                # From the trained ones, so that taking an override back restores what training chose.
+                model = replace(self.view.pipeline.model, defaults=self._trained_defaults)
+                pipeline = replace(self.view.pipeline, model=model)
                 self.view = replace(self.view, pipeline=pipeline.with_defaults(live.algorithm, live.lam))
                 self._overrides = live.algorithm, live.lam
 
@@ -132,6 +138,9 @@ class LiveModel:
                 self._add_events(events)
                 events = []
                 self._erase(change.kind, change.subject)
+            elif change.subject and change.kind == "scale":
+                low, high = map(float, change.subject.split(":"))
+                self._reread_histories(self.view.pipeline.with_rating_scale((low, high)))
         self._add_events(events)
         for change in step:
             if change.last:
@@ -154,25 +163,36 @@ class LiveModel:
         elif (position := self.view.pipeline.catalogue.ids.position(subject)) is not None:
             self._tail.erase_item(position)
 
-    def _write_items(self, step: Iterable[Change]) -> None:
+    def _reread_histories(self, pipeline: Pipeline) -> None:
+        """Serve a pipeline in which histories mean something else, and drop all that followed from them."""
+        profiles, popularity = Profiles(self._tail), Popularity(pipeline, self._tail)
+        self.view = replace(self.view, pipeline=pipeline, profiles=profiles, popularity=popularity)
+
+    def _write_items(self, step: Sequence[Change]) -> None:
         view = self.view
         records: dict[str, Item] = {}
+        named: list[str] = []
         gone: dict[str, bool] = {}
         for change in step:
             if change.events:
-                for item_id in view.pipeline.catalogue.ids.unknown(
-                    each.event.item_id for each in change.events
-                ):
-                    records.setdefault(item_id, Item(item_id))
+                named += view.pipeline.catalogue.ids.unknown(each.event.item_id for each in change.events)
             for item in change.items:
                 records[item.item_id], gone[item.item_id] = item, False
             if change.kind == "item_deleted" and change.subject:
                 records[change.subject], gone[change.subject] = Item(change.subject, hidden=True), True
-        if not records:
+                self._deleted_since.add(change.subject)
+        if not records and not named:
             return
-        pipeline = view.pipeline.with_items(records.values())
+        # The store's vectors all have one length, which the latest of them tells.
+        vectors = [item.vector for change in step for item in change.items if item.vector is not None]
+        pipeline = view.pipeline.with_vector_length(len(vectors[-1])) if vectors else view.pipeline
+        pipeline = pipeline.with_items(records.values()).with_unwritten(named)
         flipped = {item_id for item_id, deleted in gone.items() if deleted != (item_id in view.deleted)}
         view.hashes.extend(pipeline.catalogue.ids)
+        # The trained histories still hold a deleted item's events, which would come back with it.
+        if revived := [each for each in gone if not gone[each] and each in self._deleted_since]:
+            self._deleted_since.difference_update(revived)
+            self._reread_histories(pipeline := pipeline.without_events_of(revived))
         self.view = replace(
-            view, pipeline=pipeline, deleted=view.deleted ^ flipped if flipped else view.deleted
+            self.view, pipeline=pipeline, deleted=view.deleted ^ flipped if flipped else view.deleted
         )

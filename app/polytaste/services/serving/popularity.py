@@ -1,69 +1,172 @@
-"""Popular and trending items: a version's own events and the live ones, counted together."""
+"""The one ranking of popular items: by how many people like each, with trained and live events together."""
 
 import threading
 import time
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any
+from dataclasses import dataclass, field
+from functools import lru_cache
+from math import inf
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from polytaste.services.serving.tail import GONE, Tail
 from polytaste_models import Pipeline, Profile
-from polytaste_models.arrays.rows import Offsets
-from polytaste_models.data.histories import Histories
-from polytaste_models.data.meaning import Meaning
+from polytaste_models.arrays.rows import Indices, Offsets
+from polytaste_models.data.histories import EventLog
+from polytaste_models.data.meaning import CLOCK_SKEW
 
 _WINDOWS = 16
 """A site uses a handful of windows."""
 _STEP = 0.01
 """A window's start moves in steps of this share of its length, so that trained events are seldom read."""
+_CLOCK_STEP = 60
+"""Likewise for the present, in seconds: each event dated ahead that it passes takes a new count."""
+_USERS_AT_ONCE = 10_000
+"""Bounds the memory of a count."""
+
+
+class Popular(NamedTuple):
+    profile: Profile
+    empty_window: bool = False
+    """Nobody liked anything in the window, so the ranking is that of all time."""
+
+
+class _Gap(NamedTuple):
+    """From the last event that was counted to the first that was not. A count holds for any moment in it."""
+
+    start: float = -inf
+    stop: float = inf
+
+    def holds(self, moment: float) -> bool:
+        return self.start <= moment < self.stop
+
+    def narrowed(self, times: NDArray[Any], until: float) -> "_Gap":
+        past, ahead = times[times <= until], times[times > until]
+        return _Gap(
+            max(self.start, float(past.max())) if len(past) else self.start,
+            min(self.stop, float(ahead.min())) if len(ahead) else self.stop,
+        )
+
+
+class _Count(NamedTuple):
+    fans: Offsets
+    gap: _Gap
+    tail: tuple[int, int] = (0, 0)
+    """The `Tail.state` that it includes."""
 
 
 @dataclass
 class _Tally:
-    trained: Offsets
-    total: Offsets
-    counted: int = 0
-    """How much of the tail is in `total`."""
-    erasures: int = 0
+    """The latest counts for one start of a window."""
+
+    trained: _Count | None = None
+    total: _Count | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Popularity:
-    def __init__(self, meaning: Meaning, histories: Histories, tail: Tail) -> None:
-        self._meaning = meaning
-        self._tail = tail
-        self._lock = threading.Lock()
-        self._tally = lru_cache(_WINDOWS)(partial(_trained_tally, meaning, histories))
+    """It holds for one meaning and one set of trained histories."""
 
-    def profile(self, pipeline: Pipeline, window: int | None) -> Profile:
-        since = None if window is None else (time.time() - window) // (window * _STEP) * (window * _STEP)
-        with self._lock:
-            tally = self._tally(since)
-            erasures, events = self._tail.erasures, self._tail.events
-            if tally.erasures != erasures:
-                tally.total, tally.counted, tally.erasures = tally.trained, 0, erasures
-            if tally.counted < len(events):
-                new = events[tally.counted :].copy()
-                new = new[new["item"] != GONE]
-                columns = new["item"], new["type"], new["value"], new["time"]
-                total = _counts(self._meaning, since, len(tally.total), *columns)
-                total[: len(tally.total)] += tally.total
-                tally.total, tally.counted = total, len(events)
-            counts = tally.total
-        return pipeline.popular(counts[: len(pipeline.catalogue)])
+    def __init__(self, pipeline: Pipeline, tail: Tail) -> None:
+        self._meaning, self._histories, self._tail = pipeline.model.meaning, pipeline.histories, tail
+        self._trained_items = len(pipeline.catalogue.trained.popularity)
+        # Requests about the present and about other moments do not undo each other's counts.
+        self._ever = {True: _Tally(), False: _Tally()}
+        self._lately = lru_cache(_WINDOWS)(lambda since: _Tally())
+        self._ready: dict[bool, tuple[_Count, int, Popular]] = {}
+
+    def at_once(self, pipeline: Pipeline, at: float | None) -> Popular | None:
+        """The ranking of all time, if it needs no counting."""
+        if ready := self._ready.get(at is None):
+            count, items, popular = ready
+            if (
+                count.tail == self._tail.state
+                and count.gap.holds(_until(at))
+                and items <= len(pipeline.catalogue)
+            ):
+                return popular
+        return None
+
+    def count(self, pipeline: Pipeline, window: int | None, at: float | None) -> Popular:
+        """The ranking of the `window` seconds before `at`, or of all time. This may read every event."""
+        if window is None and (ready := self.at_once(pipeline, at)):
+            return ready
+        items, until = len(pipeline.catalogue), _until(at)
+        ever = self._updated(self._ever[at is None], None, until)
+        if window is None:
+            popular = Popular(pipeline.popular(ever.fans[:items]))
+            if len(ever.fans) <= items:
+                self._ready[at is None] = ever, items, popular
+            return popular
+        since = ((time.time() if at is None else at) - window) // (window * _STEP) * (window * _STEP)
+        lately = self._updated(self._lately(since), since, until).fans[:items]
+        listable = ~pipeline.catalogue.hidden.values[: len(lately)]
+        return Popular(pipeline.popular(lately, ever.fans[:items]), not lately[listable].any())
+
+    def _updated(self, tally: _Tally, since: float | None, until: float) -> _Count:
+        with tally.lock:
+            if tally.trained is None or not tally.trained.gap.holds(until):
+                tally.trained = self._count_trained(since, until)
+            (size, erasures), count = self._tail.state, tally.total
+            if count is None or count.tail[1] != erasures or not count.gap.holds(until):
+                count = tally.trained
+            start = count.tail[0]
+            fans = self._with_tail(count.fans, start, size, since, until) if start < size else count.fans
+            gap = count.gap.narrowed(self._tail.events["time"][start:size], until)
+            tally.total = _Count(fans, gap, (size, erasures))
+            return tally.total
+
+    def _count_trained(self, since: float | None, until: float) -> _Count:
+        histories, fans, gap = self._histories, np.zeros(self._trained_items, np.int64), _Gap()
+        for first in range(0, len(histories.user_ids), _USERS_AT_ONCE):
+            edges = histories.indptr[first : first + _USERS_AT_ONCE + 1]
+            times, users = (
+                histories.time[edges[0] : edges[-1]],
+                np.flatnonzero(np.diff(edges)).astype(np.int32),
+            )
+            gap = gap.narrowed(times, until)
+            if since is not None:
+                users = users[times[edges[users + 1] - 1 - edges[0]] >= since]
+            fans += self._meaning.fans(histories.take(first + users), len(fans), since, until)
+        return _Count(fans, gap)
+
+    def _with_tail(self, fans: Offsets, start: int, stop: int, since: float | None, until: float) -> Offsets:
+        """Judge anew each (user, item) pair that these events of the tail are about."""
+        items, owners = self._tail.events["item"][start:stop].copy(), self._tail.owners[start:stop]
+        pairs = np.unique(_keys(owners, items)[items != GONE])
+        fans = np.pad(fans, (0, max(int(items.max()) + 1 - len(fans), 0)))
+        users = np.unique(pairs >> 32).astype(np.int32)
+        for first in range(0, len(users), _USERS_AT_ONCE):
+            for log, sign in zip(
+                self._logs(users[first : first + _USERS_AT_ONCE], pairs, start, stop), (-1, 1), strict=True
+            ):
+                fans += sign * self._meaning.fans(log, len(fans), since, until)
+        return fans
+
+    def _logs(self, users: Indices, pairs: Offsets, start: int, stop: int) -> tuple[EventLog, EventLog]:
+        """The events of these pairs: without the tail from `start` on, and without it from `stop` on."""
+        tail, trained = self._tail, self._tail.trained_users[users]
+        base, numbers = self._histories.take(trained[trained >= 0]), tail.numbers_of(users)
+        numbers = numbers[numbers < stop]
+        live = tail.events[numbers]
+        rows = np.concatenate(
+            (np.flatnonzero(trained >= 0)[base.owners], users.searchsorted(tail.owners[numbers]))
+        )
+        columns = [np.concatenate((getattr(base, name), live[name])) for name in EventLog._fields[1:]]
+        keys = _keys(users[rows], columns[0])
+        after = (pairs.take(pairs.searchsorted(keys), mode="clip") == keys) & (columns[0] != GONE)
+        before = after & np.concatenate((np.ones(len(base.item), np.bool_), numbers < start))
+        earlier, later = (
+            EventLog.of(len(users), rows[kept], *(column[kept] for column in columns))
+            for kept in (before, after)
+        )
+        return earlier, later
 
 
-def _trained_tally(meaning: Meaning, histories: Histories, since: float | None) -> _Tally:
-    counts = _counts(meaning, since, 0, histories.item, histories.type, histories.value, histories.time)
-    return _Tally(counts, counts)
+def _until(at: float | None) -> float:
+    return (time.time() + CLOCK_SKEW) // _CLOCK_STEP * _CLOCK_STEP if at is None else at
 
 
-def _counts(meaning: Meaning, since: float | None, least_items: int, *columns: NDArray[Any]) -> Offsets:
-    """Per item, the events that speak for it. Without a window, those of unknown time count too."""
-    items, types, values, times = columns
-    if since is not None:
-        recent = np.flatnonzero(times >= since)
-        items, types, values = items[recent], types[recent], values[recent]
-    return np.bincount(items[meaning.speak_for(types, values)], minlength=least_items)
+def _keys(users: Indices, items: Indices) -> Offsets:
+    return (users.astype(np.int64) << 32) + items
