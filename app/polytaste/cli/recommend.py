@@ -17,6 +17,7 @@ def recommend(
     ] = None,
     n: Annotated[int, typer.Option("--n", "-n", help="How many items.")] = 10,
     category: Annotated[list[str] | None, typer.Option(help="Only items in this category. Repeats.")] = None,
+    at: Annotated[str | None, typer.Option(help="The moment to recommend for. By default, now.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say why each item is there.")] = False,
     as_json: listing.AsJson = False,
 ) -> None:
@@ -29,7 +30,7 @@ def recommend(
     from polytaste.errors import InvalidInput
     from polytaste.services.serving import load_active
 
-    given = {"model": model, "algorithm": algorithm, "lambda": lam, "n": n, "explain": explain}
+    given = {"model": model, "algorithm": algorithm, "lambda": lam, "n": n, "explain": explain, "at": at}
     try:
         options = ListOptions.model_validate({**given, "category": category or []})
     except ValidationError as error:
