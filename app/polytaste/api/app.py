@@ -12,6 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from polytaste.api import pieces
 from polytaste.api.gateway import Gateway
 from polytaste.api.openapi import describe_problems
 from polytaste.api.routes import ROUTERS
@@ -32,6 +33,7 @@ def create_app(service: Service) -> Gateway:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await run_in_threadpool(service.start)
+        await run_in_threadpool(pieces.warm)
         yield
         await run_in_threadpool(service.close)
 

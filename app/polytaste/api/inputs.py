@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope
 
+from polytaste.api import pieces
 from polytaste.errors import InvalidInput
 
 _NOT_UTF8 = "The URL must be percent-encoded UTF-8."
@@ -63,4 +64,6 @@ def limited(scope: Scope, receive: Receive, limit: int) -> Receive:
 
 def parse_body(model: type[BaseModel], body: bytes) -> BaseModel:
     """Strictly, so that `true` and `"5"` are not numbers. No body counts as `{}`."""
+    if len(body) > pieces.LARGE_BYTES and (parsed := pieces.parse(model, body)):
+        return parsed
     return model.model_validate_json(body or b"{}", strict=True)

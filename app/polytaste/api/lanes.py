@@ -53,7 +53,7 @@ class Lane:
 
 def checkpoint() -> None:
     """Call this between the steps of long work in a lane. It raises once nobody waits for the result."""
-    if _ABANDONED.get().is_set():
+    if (abandoned := _ABANDONED.get(None)) and abandoned.is_set():
         raise ClientDisconnect
 
 

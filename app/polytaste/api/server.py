@@ -93,5 +93,5 @@ def _tune_interpreter() -> None:
     gc.freeze()
     # A replay makes many records and no cycles. At the usual 700, collections take a third of its time.
     gc.set_threshold(10_000)
-    # While a thread stores a batch, the event loop waits this long for each turn; the default is 5 ms.
-    sys.setswitchinterval(0.0005)
+    # While a thread is busy, the event loop waits this long for each turn; the default is 5 ms.
+    sys.setswitchinterval(0.0002)

@@ -1,5 +1,7 @@
 """Why each item is in a list, read from the arrays and the model that put it there."""
 
+from functools import cache
+
 import numpy as np
 
 from polytaste_models.arrays.rows import Floats, Indices, Rows
@@ -31,16 +33,17 @@ def explain(
     liked = likes.indices[strongest]
     terms = _terms(catalogue, scorer, liked, likes.values[strongest], items)
     ranks = np.argsort(-candidates.scores, kind="stable").argsort() + 1
-    belongs = categories.take(liked).to_scipy().tocsc()
+    by_category = categories.take(liked).to_scipy().T.tocsr()
+    belongs = cache(lambda category: by_category[[category]].toarray()[0])
     reasons = []
     for item, position, served, term in zip(items, picks[0], picks[1].tolist(), terms.T, strict=True):
         taste = served if served in interest else None
         if taste is None:
             # Not picked for a taste: name the one whose likes add most to its score.
             own = [c for c in categories.row(item)[0].tolist() if c in interest]
-            backing = term.clip(min=0) @ belongs[:, own]
+            backing = [term.clip(min=0) @ belongs(category) for category in own]
             taste = max(zip(backing, map(interest.get, own), own, strict=True))[2] if own else None
-        within = term * (belongs[:, [taste]].toarray()[:, 0] > 0) if taste is not None else term
+        within = term * (belongs(taste) > 0) if taste is not None else term
         within = within if within.max(initial=0) > 0 else term
         because = [int(liked[n]) for n in np.argsort(-within, kind="stable")[:_BECAUSE] if within[n] > 0]
         reasons.append(Reason(None if taste is None else names[taste], because, int(ranks[position])))

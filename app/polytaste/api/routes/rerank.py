@@ -18,6 +18,7 @@ from polytaste.api.service import Service
 from polytaste.errors import InvalidInput
 from polytaste.services.serving import View
 from polytaste_models import diversify
+from polytaste_models.arrays.rows import Floats
 
 router = APIRouter(
     route_class=FastRoute, tags=["Lists"], dependencies=[READ_KEY], responses=failures(404, 429)
@@ -40,8 +41,7 @@ def _rerank(service: Service, body: RerankBody) -> Ranked:
     tastes = body.tastes
     if tastes is None and view and body.user_id:
         tastes = {each.name: float(each.weight) for each in view.pipeline.tastes(view.profile(body.user_id))}
-    # Row by row, as one conversion of them all would keep the interpreter from every other request.
-    vectors = [np.array(each.vector, np.float32) for each, _, _ in kept if each.vector]
+    vectors = [_moved(each.vector) for each, _, _ in kept if each.vector]
     lanes.checkpoint()
     order = diversify(
         [candidate.score for candidate, _, _ in kept],
@@ -55,6 +55,13 @@ def _rerank(service: Service, body: RerankBody) -> Ranked:
     chosen = (kept[position] for position in order)
     items = [ScoredItem(item_id=each.item_id, title=title, score=each.score) for each, title, _ in chosen]
     return Ranked(algorithm=body.algorithm, lambda_=body.lambda_, items=items)
+
+
+def _moved(vector: list[float]) -> Floats:
+    """Converting millions of numbers at once, or freeing them at once, would hold up every other request."""
+    row = np.array(vector, np.float32)
+    vector.clear()
+    return row
 
 
 def _check(candidates: Sequence[Candidate]) -> None:
