@@ -33,6 +33,7 @@ COMMAND_PAGES = [
     "data.md",
     "deployment.md",
     "evaluation.md",
+    "events.md",
     "training.md",
 ]
 # These never end, take minutes, or name a cluster, job, version or download that only the reader has. Their

@@ -12,6 +12,7 @@ from polytaste.services.serving.popularity import Popularity
 from polytaste.services.serving.tail import Tail
 from polytaste.store.changes import user_digest
 from polytaste_models import Dataset, Event, Feedback, Item
+from polytaste_models.arrays.ids import PackedIds
 from tests.api.site import ids
 from tests.meaning import literal
 from tests.meaning.conftest import JAZZ, ROCK, fans, open_shop
@@ -62,7 +63,7 @@ def test_an_empty_window_says_what_it_fell_back_on(empty):
     assert "fallback" not in empty.http.get("/v1/popular", params={"window": "1h", "at": 1.7e9 + 60}).json()
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(20))
 def test_the_counts_are_those_of_a_literal_count(seed):
     pick, kinds = (
         random.Random(seed),
@@ -87,8 +88,9 @@ def test_the_counts_are_those_of_a_literal_count(seed):
         tail.add(users, pipeline.model.meaning.encode(new, np.array([int(each.item_id) for each in new])))
         known += zip(users, new, strict=True)
         if step == 6:
-            tail.erase_user(user_digest("u9"))
-            known = [(user, event) for user, event in known if user != "u9"]
+            for gone in ("u1", "u9"):
+                tail.erase_user(user_digest(gone), PackedIds.hash(gone))
+                known = [(user, event) for user, event in known if user != gone]
         window, at = pick.choice([(None, None), (None, 4.5 * DAY), (None, 7 * DAY), (3 * DAY, 6.5 * DAY)])
         counts = Counter()
         for user in {user for user, _ in known}:

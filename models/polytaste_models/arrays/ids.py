@@ -1,6 +1,6 @@
 """Between ids and positions. Everything else in the library works with positions."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,6 +114,14 @@ class PackedIds(Sequence[str]):
             if hashes[slot] != wanted:
                 break
         return None
+
+    @staticmethod
+    def hash(name: str) -> int:
+        return xxh32_intdigest(name.encode(errors="surrogatepass"))
+
+    def with_hash(self, wanted: int) -> list[int]:
+        hashes, owners = self._views[2:]
+        return list(owners[bisect_left(hashes, wanted) : bisect_right(hashes, wanted)])
 
     @cached_property
     def _views(self) -> list[memoryview]:

@@ -158,8 +158,9 @@ class LiveModel:
 
     def _erase(self, kind: str, subject: str) -> None:
         if kind == "user_erased":
-            self._tail.erase_user(subject)
-            self.view.profiles.forget(subject)
+            digest, _, short_hash = subject.partition(":")
+            self._tail.erase_user(digest, int(short_hash) if short_hash else None)
+            self.view.profiles.forget(digest)
         elif (position := self.view.pipeline.catalogue.ids.position(subject)) is not None:
             self._tail.erase_item(position)
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import inf
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from polytaste.services.serving.tail import GONE, Tail
 from polytaste_models import Pipeline, Profile
-from polytaste_models.arrays.rows import Indices, Offsets
+from polytaste_models.arrays.rows import Indices, Mask, Offsets
 from polytaste_models.data.histories import EventLog
 from polytaste_models.data.meaning import CLOCK_SKEW
 
@@ -22,8 +23,8 @@ _STEP = 0.01
 """A window's start moves in steps of this share of its length, so that trained events are seldom read."""
 _CLOCK_STEP = 60
 """Likewise for the present, in seconds: each event dated ahead that it passes takes a new count."""
-_USERS_AT_ONCE = 10_000
-"""Bounds the memory of a count."""
+_USERS_AT_ONCE, _EVENTS_AT_ONCE = 10_000, 1_000_000
+"""These bound the memory of a count."""
 
 
 class Popular(NamedTuple):
@@ -74,6 +75,7 @@ class Popularity:
         # Requests about the present and about other moments do not undo each other's counts.
         self._ever = {True: _Tally(), False: _Tally()}
         self._lately = lru_cache(_WINDOWS)(lambda since: _Tally())
+        self._last_gap: _Gap | None = None
         self._ready: dict[bool, tuple[_Count, int, Popular]] = {}
 
     def at_once(self, pipeline: Pipeline, at: float | None) -> Popular | None:
@@ -107,41 +109,56 @@ class Popularity:
     def _updated(self, tally: _Tally, since: float | None, until: float) -> _Count:
         with tally.lock:
             if tally.trained is None or not tally.trained.gap.holds(until):
-                tally.trained = self._count_trained(since, until)
+                users = np.arange(len(self._histories.user_ids), dtype=np.int32)
+                tally.trained = _Count(self._trained_fans(users, since, until), self._trained_gap(until))
             (size, erasures), count = self._tail.state, tally.total
             if count is None or count.tail[1] != erasures or not count.gap.holds(until):
-                count = tally.trained
+                erased = self._trained_fans(np.array(self._tail.erased_trained, np.int32), since, until)
+                count = _Count(tally.trained.fans - erased, tally.trained.gap)
             start = count.tail[0]
             fans = self._with_tail(count.fans, start, size, since, until) if start < size else count.fans
             gap = count.gap.narrowed(self._tail.events["time"][start:size], until)
             tally.total = _Count(fans, gap, (size, erasures))
             return tally.total
 
-    def _count_trained(self, since: float | None, until: float) -> _Count:
-        histories, fans, gap = self._histories, np.zeros(self._trained_items, np.int64), _Gap()
-        for first in range(0, len(histories.user_ids), _USERS_AT_ONCE):
-            edges = histories.indptr[first : first + _USERS_AT_ONCE + 1]
-            times, users = (
-                histories.time[edges[0] : edges[-1]],
-                np.flatnonzero(np.diff(edges)).astype(np.int32),
-            )
-            gap = gap.narrowed(times, until)
-            if since is not None:
-                users = users[times[edges[users + 1] - 1 - edges[0]] >= since]
-            fans += self._meaning.fans(histories.take(first + users), len(fans), since, until)
-        return _Count(fans, gap)
+    def _trained_gap(self, until: float) -> _Gap:
+        if (gap := self._last_gap) is None or not gap.holds(until):
+            times, gap = self._histories.time, _Gap()
+            for start in range(0, len(times), _EVENTS_AT_ONCE):
+                gap = gap.narrowed(times[start : start + _EVENTS_AT_ONCE], until)
+            self._last_gap = gap
+        return gap
+
+    def _trained_fans(self, users: Indices, since: float | None, until: float) -> Offsets:
+        fans = np.zeros(self._trained_items, np.int64)
+        for block in _blocks(users if since is None else users[self._active(users, since)]):
+            fans += self._meaning.fans(self._histories.take(block), len(fans), since, until)
+        return fans
+
+    def _active(self, users: Indices, since: float) -> Mask:
+        """Whether each of these trained users, if not -1, has a trained event from `since` on."""
+        indptr = self._histories.indptr
+        last = indptr[users + 1] - 1
+        active: Mask = (users >= 0) & (last >= indptr[users]) & (self._histories.time[last] >= since)
+        return active
 
     def _with_tail(self, fans: Offsets, start: int, stop: int, since: float | None, until: float) -> Offsets:
         """Judge anew each (user, item) pair that these events of the tail are about."""
-        items, owners = self._tail.events["item"][start:stop].copy(), self._tail.owners[start:stop]
-        pairs = np.unique(_keys(owners, items)[items != GONE])
-        fans = np.pad(fans, (0, max(int(items.max()) + 1 - len(fans), 0)))
-        users = np.unique(pairs >> 32).astype(np.int32)
-        for first in range(0, len(users), _USERS_AT_ONCE):
-            for log, sign in zip(
-                self._logs(users[first : first + _USERS_AT_ONCE], pairs, start, stop), (-1, 1), strict=True
-            ):
-                fans += sign * self._meaning.fans(log, len(fans), since, until)
+        new, owners = self._tail.events[start:stop].copy(), self._tail.owners[start:stop]
+        counted = new["item"] != GONE
+        if since is not None and not start:
+            # A window's first count would otherwise judge every pair since the training.
+            active = self._active(self._tail.trained_users, since)
+            active[owners[new["time"] >= since]] = True
+            counted &= active[owners]
+        pairs = np.unique(_keys(owners[counted], new["item"][counted]))
+        fans = np.pad(fans, (0, max(int(new["item"].max()) + 1 - len(fans), 0)))
+        for block in _blocks(np.unique(pairs >> 32).astype(np.int32)):
+            before, after = (
+                self._meaning.fans(log, len(fans), since, until)
+                for log in self._logs(block, pairs, start, stop)
+            )
+            fans += after - before
         return fans
 
     def _logs(self, users: Indices, pairs: Offsets, start: int, stop: int) -> tuple[EventLog, EventLog]:
@@ -166,6 +183,10 @@ class Popularity:
 
 def _until(at: float | None) -> float:
     return (time.time() + CLOCK_SKEW) // _CLOCK_STEP * _CLOCK_STEP if at is None else at
+
+
+def _blocks(users: Indices) -> Iterator[Indices]:
+    return (users[first : first + _USERS_AT_ONCE] for first in range(0, len(users), _USERS_AT_ONCE))
 
 
 def _keys(users: Indices, items: Indices) -> Offsets:

@@ -25,6 +25,8 @@ class Tail:
 
     def __init__(self, trained_ids: PackedIds) -> None:
         self.erased_users: set[str] = set()
+        self.erased_trained: list[int] = []
+        """The places of the erased users in the trained histories."""
         self.state = 0, 0
         """How many events are in place, and how often some were marked `GONE`, which outdates any sum."""
         self._trained_ids = trained_ids
@@ -68,12 +70,18 @@ class Tail:
         self._owners = self._owners.extended([users[user_id] for user_id in user_ids])
         self.state = len(self.events), self.state[1]
 
-    def erase_user(self, digest: str) -> None:
+    def erase_user(self, digest: str, short_hash: int | None = None) -> None:
+        """`short_hash` is the id's `PackedIds.hash`, by which a trained user can be found."""
+        if digest not in self.erased_users and short_hash is not None:
+            names = self._trained_ids
+            self.erased_trained += (
+                at for at in names.with_hash(short_hash) if user_digest(names[at]) == digest
+            )
         self.erased_users.add(digest)
         if (user := self._users.pop(digest, None)) is not None:
             self.events["item"][self._by_user[user].tolist()] = GONE
             self._by_user[user] = array("I")
-            self.state = self.state[0], self.state[1] + 1
+        self.state = self.state[0], self.state[1] + 1
 
     def erase_item(self, position: int) -> None:
         items = self.events["item"]
