@@ -64,7 +64,8 @@ def _list_field(model: type[BaseModel], name: str) -> tuple[TypeAdapter[list[Any
     rules = [each for each in field.metadata if not isinstance(each, FailFast)]
     if get_origin(field.annotation) is not list or len(rules) != 1 or not isinstance(rules[0], MaxLen):
         return None
-    return TypeAdapter(field.annotation), rules[0].max_length
+    records: Any = field.annotation
+    return TypeAdapter(records), rules[0].max_length
 
 
 @kernel
