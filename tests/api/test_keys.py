@@ -61,7 +61,7 @@ def test_keys_are_generated_once_and_kept_private(settings, database):
         key = first.reveal(role)
         assert Keys(settings, database).reveal(role) == key
         assert first.path(role).stat().st_mode & 0o777 == 0o600
-        assert key not in str(stored.digests(database))
+        assert key not in str(stored.current(database))
 
 
 def test_a_replica_with_another_home_accepts_the_same_keys(settings, database, tmp_path):

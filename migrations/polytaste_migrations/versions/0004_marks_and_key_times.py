@@ -11,3 +11,4 @@ def upgrade() -> None:
     added = ("state", "mark"), ("state", "previous_mark"), ("changes", "mark"), ("keys", "issued")
     for table, name in added:
         op.add_column(table, sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
+    op.add_column("keys", sa.Column("family", sa.Text))
