@@ -1,13 +1,19 @@
 """Counts and searches, for people who look through the store."""
 
+from itertools import islice
 from typing import NamedTuple
+from unicodedata import normalize
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import ColumnElement, Connection, LargeBinary, cast, func, or_, select
 
-from polytaste.store import rows
+from polytaste.store import bulk, rows
 from polytaste.store.database import Database
 from polytaste.store.tables import items, state, users
 from polytaste_models import Item
+
+_MOST_WORDS = 10
+# Titles that are held at once while the database's candidates are checked.
+_PAGE = 1_000
 
 
 class Counts(NamedTuple):
@@ -58,11 +64,37 @@ def find_items(database: Database, words: str = "", limit: int = 20) -> list[Ite
     """The item with this id, then those whose id or title holds every word. Hidden items are included."""
     if "\0" in words:
         return []
-    holds = [
-        or_(items.c.title.icontains(word, autoescape=True), items.c.item_id.icontains(word, autoescape=True))
-        for word in words.split()[:10]
-    ]
-    query = rows.select_items(~items.c.deleted, *holds).order_by(None)
-    query = query.order_by(items.c.item_id != words, items.c.item_id).limit(limit)
+    wanted = _folded(words).split()[:_MOST_WORDS]
     with database.read() as connection:
-        return list(map(Item._make, connection.execute(query)))
+        exact = rows.read_items(connection, items.c.item_id == words, ~items.c.deleted)
+        candidates = (
+            select(items.c.item_id, items.c.title)
+            .where(~items.c.deleted, items.c.item_id != words, *(_may_hold(connection, w) for w in wanted))
+            .order_by(items.c.item_id)
+        )
+        with connection.execute(candidates.execution_options(yield_per=_PAGE)) as result:
+            texts = ((item_id, _folded(f"{item_id} {title or ''}")) for item_id, title in result)
+            holding = (item_id for item_id, text in texts if all(word in text for word in wanted))
+            found = list(islice(holding, max(limit - len(exact), 0)))
+        return exact + rows.read_items(connection, bulk.among(connection, items.c.item_id, found))
+
+
+def _folded(text: str) -> str:
+    """One spelling for every case, and for composed and decomposed accents."""
+    # Turkish has a capital of its own for i, which would otherwise keep its dot as an accent.
+    return normalize("NFKC", normalize("NFKC", text).replace("İ", "i").casefold())
+
+
+def _may_hold(connection: Connection, word: str) -> ColumnElement[bool]:
+    """SQLite, and PostgreSQL in the C locale, know the cases of ASCII only. Other text is left to Python."""
+    tests: list[ColumnElement[bool]] = []
+    for column in (items.c.item_id, items.c.title):
+        if connection.dialect.name == "sqlite":
+            tests.append(func.length(cast(column, LargeBinary)) != func.length(column))
+            plain: ColumnElement[str] = column
+        else:
+            plain = column.collate("C")
+            tests.append(plain.regexp_match(r"[^\x01-\x7f]"))
+        if word.isascii():
+            tests.append(plain.icontains(word, autoescape=True))
+    return or_(*tests)
