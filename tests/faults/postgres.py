@@ -23,33 +23,59 @@ def programs():
 
 
 class Postgres(Service):
-    def __init__(self, folder):
-        port, password = free_port(), secrets.token_hex(12)
-        self.url = f"postgresql://polytaste:{password}@127.0.0.1:{port}/postgres"
-        (folder / "password").write_text(password)
+    """A new server in `folder`, or a streaming replica of `primary`."""
+
+    def __init__(self, folder, primary=None, port=None):
+        self.folder, self.port = folder, port or free_port()
+        self.password = primary.password if primary else secrets.token_hex(12)
+        self.url = url_of(self)
+        (folder / "password").write_text(self.password)
         options = {"cwd": folder}
         # PostgreSQL refuses to run as root.
         if os.geteuid() == 0:
             options["user"] = "nobody"
             for path in (folder, folder / "password"):
                 shutil.chown(path, "nobody")
-        setup = (
-            "--no-sync --username=polytaste --pwfile=password --auth=scram-sha-256 --encoding=UTF8 --locale=C"
-        )
-        subprocess.run(
-            [programs() / "initdb", *setup.split(), "data"], check=True, capture_output=True, **options
-        )
-        flags = f"-D data -p {port} -h 127.0.0.1 -c unix_socket_directories= -c max_connections=200"
+        if primary:
+            setup = f"pg_basebackup --write-recovery-conf --checkpoint=fast --dbname={primary.url}"
+        else:
+            setup = "initdb --username=polytaste --pwfile=password --auth=scram-sha-256 -E UTF8 --locale=C"
+        program, *arguments = f"{setup} --no-sync -D data".split()
+        subprocess.run([programs() / program, *arguments], check=True, capture_output=True, **options)
+        flags = f"-D data -p {self.port} -h 127.0.0.1 -c unix_socket_directories= -c max_connections=200"
         super().__init__(programs() / "postgres", *flags.split(), log=folder / "log", **options)
+
+    def ask(self, query):
+        """The first value of the answer, if there is one."""
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            cursor = connection.execute(query)
+            return cursor.description and next(iter(cursor), [None])[0]
+
+    def catch_up_with(self, primary):
+        written = primary.ask("SELECT pg_current_wal_flush_lsn()")
+        until(lambda: self.ask(f"SELECT pg_last_wal_replay_lsn() >= '{written}'"))
+
+    def fall_behind(self):
+        """Receive nothing more from the primary."""
+        self.ask("ALTER SYSTEM SET primary_conninfo = ''")
+        self.ask("SELECT pg_reload_conf()")
+        until(lambda: not self.ask("SELECT count(*) FROM pg_stat_wal_receiver"))
+
+    def promote(self):
+        assert self.ask("SELECT pg_promote()")
 
     def start(self):
         super().start()
         until(self._answers, 60, 0.1)
 
     def __exit__(self, *_):
-        # Unlike a kill, this gives its shared memory back.
-        self.process.send_signal(signal.SIGQUIT)
-        self.process.wait()
+        self.crash()
+
+    def crash(self):
+        """Unlike a kill, this gives its shared memory back."""
+        if self.process.poll() is None:
+            self.process.send_signal(signal.SIGQUIT)
+            self.process.wait()
 
     def _answers(self):
         assert self.process.poll() is None, self.log.read_text()
@@ -60,9 +86,17 @@ class Postgres(Service):
         return True
 
 
+def url_of(*servers, ports=()):
+    hosts = ",".join(f"127.0.0.1:{port}" for port in (*(server.port for server in servers), *ports))
+    return f"postgresql://polytaste:{servers[0].password}@{hosts}/postgres"
+
+
 @contextmanager
-def throwaway():
-    with tempfile.TemporaryDirectory(prefix="polytaste-pg-") as folder, Postgres(Path(folder)) as server:
+def throwaway(primary=None, port=None):
+    with (
+        tempfile.TemporaryDirectory(prefix="polytaste-pg-") as folder,
+        Postgres(Path(folder), primary, port) as server,
+    ):
         yield server
 
 

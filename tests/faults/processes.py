@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -63,6 +63,21 @@ class Service:
         with suppress(psutil.NoSuchProcess):
             return [self.process, *self.process.children(recursive=True)]
         return []
+
+    @contextmanager
+    def paused(self):
+        """SIGSTOP for the process and all that it has started, as when its machine freezes."""
+        self.process.suspend()
+        family = self.family()
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.suspend()
+        try:
+            yield
+        finally:
+            for member in reversed(family):
+                with suppress(psutil.NoSuchProcess):
+                    member.resume()
 
     def kill(self):
         """SIGKILL for the process and all that it has started."""

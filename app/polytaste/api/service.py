@@ -11,9 +11,12 @@ from polytaste.services.keys import Keys
 from polytaste.services.serving import Serving
 from polytaste.settings import Settings
 from polytaste.store.database import Database
+from polytaste.store.patience import PROMPT
+from polytaste.store.scrubbing import Scrubber
 
 _POLL_SECONDS = 0.2
 _KEY_POLL_SECONDS = 0.9
+_UPKEEP_SECONDS = 0.5
 _FIRST_LOAD_SECONDS = 30
 
 logger = logging.getLogger(__name__)
@@ -23,7 +26,7 @@ class Service:
     def __init__(self, settings: Settings, *, open_reads: bool = False) -> None:
         self.settings = settings
         self.open_reads = open_reads
-        self.database = Database.open(settings)
+        self.database = Database.open(settings, PROMPT)
         self.keys = Keys(settings, self.database)
         self.serving = Serving(settings, self.database)
         self.metrics = Metrics(self.serving)
@@ -40,6 +43,9 @@ class Service:
         loaded = self._repeat(self.serving.refresh, _POLL_SECONDS)
         self._repeat(self.serving.follow, _POLL_SECONDS)
         self._repeat(self.keys.refresh, _KEY_POLL_SECONDS)
+        self._repeat(self.serving.check, _UPKEEP_SECONDS)
+        if self.database.is_sqlite:
+            self._repeat(Scrubber(self.database).scrub, _UPKEEP_SECONDS)
         loaded.wait(_FIRST_LOAD_SECONDS)
 
     def close(self) -> None:

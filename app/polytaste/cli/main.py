@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from polytaste.cli import (
+    backup,
     data,
     demo,
     evaluate,
@@ -52,6 +53,7 @@ def _options(
 app.command()(demo.demo)
 app.command("import")(data.import_data)
 app.command("export")(data.export_data)
+app.command()(backup.backup)
 app.command("rating-scale")(ratings.rating_scale)
 app.command()(train.train)
 app.command()(serve.serve)

@@ -1,46 +1,48 @@
 """The database: transactions, locks between processes, and migrations that apply themselves."""
 
-import sqlite3
 import threading
-import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from sqlalchemy import Connection, Engine, exc, func, inspect, select
+from sqlalchemy import URL, Connection, exc, inspect, select, update
 
 import polytaste_migrations
-from polytaste.errors import Unavailable
+from polytaste.errors import InvalidInput, Unavailable
 from polytaste.settings import Settings
 from polytaste.store import engines
+from polytaste.store.patience import PATIENT, Patience, Turns
+from polytaste.store.sqlite import SQLite
+from polytaste.store.tables import state
 
-_DAY = 86_400
+if TYPE_CHECKING:
+    from polytaste.store.postgresql.backend import PostgreSQL
 
 
 class Database:
     """One SQLite or PostgreSQL database. Safe to share between threads; close it, or use `with`."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self.is_sqlite = engine.dialect.name == "sqlite"
-        # SQLite has one writer at a time. Threads queue here, because its own wait is a slow poll.
-        self._writer: AbstractContextManager[object] = threading.RLock() if self.is_sqlite else nullcontext()
+    def __init__(self, url: URL, patience: Patience) -> None:
+        self._backend = _backend(url, patience)
+        self.engine = self._backend.engine
+        self.is_sqlite = isinstance(self._backend, SQLite)
+        self._turns = Turns(self._backend.writers, patience.lock)
 
     @classmethod
-    def open(cls, settings: Settings) -> Self:
+    def open(cls, settings: Settings, patience: Patience = PATIENT) -> Self:
         """Connect, and bring the schema up to date. Any number of processes may do this at once."""
         url = engines.database_url(settings)
-        try:
-            database = cls(engines.create(url))
-        except OSError as error:
-            raise Unavailable(f"Cannot create the folder of {url.database}: {error.strerror}.") from error
+        database = cls(url, PATIENT)
         try:
             database._migrate()
         except BaseException:
             database.close()
             raise
-        return database
+        if patience is PATIENT:
+            return database
+        database.close()
+        return cls(url, patience)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -55,41 +57,40 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """A transaction in which every query sees the same moment. It blocks no writer."""
         with self._connect() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN")
-            else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
+            self._backend.begin_read(connection)
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is durable once the block ends, and undone if it raises. Keep it short."""
-        with self._writer, self._connect() as connection, connection.begin():
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._turns.take() as seconds, self._connect() as connection, connection.begin():
+            self._backend.begin_write(connection, seconds)
             yield connection
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
-        """Wait for, then hold, a named lock among all processes. It is freed if its holder dies."""
-        if self.is_sqlite:
-            # An empty database beside the real one is a file lock that works wherever SQLite does.
-            path = f"{self.engine.url.database}-{name}.lock"
-            with self._faults(), closing(sqlite3.connect(path, timeout=_DAY)) as lock:
-                lock.execute("BEGIN EXCLUSIVE")
-                yield
-        else:
-            with self._connect() as connection:
-                connection.execute(
-                    select(func.pg_advisory_xact_lock(zlib.crc32(f"polytaste {name}".encode())))
-                )
-                yield
+        """Hold a named lock among all processes, after waiting for as long as its holder is at work.
 
-    def scrub(self) -> None:
-        """Empty SQLite's write-ahead log, which holds copies of erased rows, unless a reader needs it."""
-        if self.is_sqlite:
-            with self._faults(), closing(sqlite3.connect(str(self.engine.url.database), timeout=0.2)) as own:
-                own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        It is freed if its holder dies. A suspended holder loses it on PostgreSQL; on SQLite, waiters fail.
+        """
+        with self._faults(), self._backend.exclusive(name):
+            yield
+
+    def check(self) -> None:
+        """Raise `Unavailable` unless the database answers and, if the last write failed, takes one now."""
+        with self.read() as connection:
+            connection.execute(select(state.c.position))
+            if not isinstance(self._backend, SQLite):
+                self._backend.free_abandoned_locks(connection)
+        if self._turns.failing:
+            with self.write() as connection:
+                connection.execute(update(state).values(position=state.c.position))
+
+    def scrub(self) -> bool:
+        """Clear the copies of erased rows from SQLite's files. False while a reader still needs them."""
+        with suppress(Unavailable), self._faults():
+            return not isinstance(self._backend, SQLite) or self._backend.scrub()
+        return False
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
@@ -119,24 +120,35 @@ class Database:
             return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
     def _migrate(self) -> None:
+        if isinstance(self._backend, SQLite):
+            with self._faults():
+                self._backend.use_wal()
         if self._revision() == polytaste_migrations.HEAD:
             return
         from alembic import command, config, util
 
-        with self.exclusive("migration"):
-            if self.is_sqlite:
-                with self._connect() as connection:
-                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            with _ALEMBIC, self.write() as connection:
-                setup = config.Config(attributes={"connection": connection})
-                folder = str(Path(polytaste_migrations.__file__).parent)
-                setup.set_main_option("script_location", folder.replace("%", "%%"))
-                try:
-                    command.upgrade(setup, "head")
-                except util.CommandError as error:
-                    raise Unavailable(
-                        f"The database belongs to a newer Polytaste or to another program: {error}."
-                    ) from error
+        with self.exclusive("migration"), _ALEMBIC, self.write() as connection:
+            setup = config.Config(attributes={"connection": connection})
+            folder = str(Path(polytaste_migrations.__file__).parent)
+            setup.set_main_option("script_location", folder.replace("%", "%%"))
+            try:
+                command.upgrade(setup, "head")
+            except util.CommandError as error:
+                raise Unavailable(
+                    f"The database belongs to a newer Polytaste or to another program: {error}."
+                ) from error
+
+
+def _backend(url: URL, patience: Patience) -> "SQLite | PostgreSQL":
+    if url.drivername == "sqlite":
+        return SQLite(url, patience)
+    # Importing the driver would slow the start of every command on SQLite.
+    from polytaste.store.postgresql.backend import PostgreSQL
+
+    try:
+        return PostgreSQL(url, patience)
+    except exc.ArgumentError as error:
+        raise InvalidInput(f"POLYTASTE_DATABASE_URL cannot be used: {error}.") from None
 
 
 # Alembic keeps the running migration in module globals.

@@ -1,25 +1,22 @@
-"""Engines for the two databases, set up so that a committed write survives a power cut."""
+"""The database's URL, and what the engines of both databases have in common."""
 
-import sqlite3
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import orjson
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError
 
 from polytaste.errors import InvalidInput
 from polytaste.settings import Settings
 
-# Long enough for the last step of the largest import, which writes its items in one transaction.
-LOCK_WAIT_SECONDS = 600
-
 # SQLite's cache for each connection: enough for the hot index pages, and little for pages read once.
-_CACHE_KIB, _SCAN_CACHE_KIB = 32_000, 2_000
+CACHE_KIB, _SCAN_CACHE_KIB = 32_000, 2_000
 
-_COMMON: dict[str, Any] = {
+OPTIONS: dict[str, Any] = {
     "hide_parameters": True,
     "json_serializer": lambda value: orjson.dumps(value).decode(),
     "json_deserializer": orjson.loads,
@@ -29,13 +26,16 @@ _COMMON: dict[str, Any] = {
     "pool_use_lifo": True,
 }
 
+# libpq's way to name several hosts, which SQLAlchemy does not read: what comes before them, they, the rest.
+_HOST_LIST = re.compile(r"(postgres[\w+]*://(?:[^:/]*(?::[^@]*)?@)?+)([^/?@]*,[^/?@]*)((?:[/?].*)?)")
+
 
 def database_url(settings: Settings) -> URL:
     """The configured URL, with the driver that Polytaste uses for its kind of database."""
     if settings.database_url is None:
         return URL.create("sqlite", database=str(settings.home / "polytaste.db"))
     try:
-        url = make_url(settings.database_url)
+        url = _parse(settings.database_url)
     except (ArgumentError, ValueError):
         raise InvalidInput(
             "POLYTASTE_DATABASE_URL is not a URL such as postgresql://user:password@host/name "
@@ -56,8 +56,20 @@ def database_url(settings: Settings) -> URL:
             )
 
 
-def create(url: URL) -> Engine:
-    return _sqlite(url) if url.drivername == "sqlite" else _postgresql(url)
+def _parse(text: str) -> URL:
+    if several := _HOST_LIST.fullmatch(text):
+        places = [make_url(f"postgresql://{place}") for place in several[2].split(",")]
+        hosts = ",".join(unquote(place.host or "") for place in places)
+        url = make_url(several[1] + several[3]).update_query_dict({"host": hosts})
+        if any(place.port for place in places):
+            url = url.update_query_dict({"port": ",".join(str(place.port or "") for place in places)})
+    else:
+        url = make_url(text)
+    match url.query:
+        # To libpq one port is that of every host.
+        case {"host": str(hosts), "port": str(port)} if "," not in port:
+            return url.update_query_dict({"port": ",".join(port for _ in hosts.split(","))})
+    return url
 
 
 @contextmanager
@@ -70,42 +82,4 @@ def scanning(connection: Connection) -> Iterator[None]:
     try:
         yield
     finally:
-        connection.exec_driver_sql(f"PRAGMA cache_size = -{_CACHE_KIB}")
-
-
-def _sqlite(url: URL) -> Engine:
-    Path(str(url.database)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # With no isolation level the driver starts no transaction of its own; `Database` says which kind.
-    options = {"timeout": LOCK_WAIT_SECONDS, "isolation_level": None}
-    engine = create_engine(url, connect_args=options, **_COMMON)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _record: object) -> None:
-        # A batch touches index pages all over the file. Rare checkpoints write each of them back once.
-        connection.executescript(
-            f"""
-            PRAGMA synchronous = FULL;
-            PRAGMA secure_delete = ON;
-            PRAGMA cache_size = -{_CACHE_KIB};
-            PRAGMA wal_autocheckpoint = 16000;
-            PRAGMA journal_size_limit = 134217728;
-            """
-        )
-
-    return engine
-
-
-def _postgresql(url: URL) -> Engine:
-    # Without these a server that vanishes from the network leaves callers waiting for many minutes.
-    defaults = {
-        "connect_timeout": 5,
-        "keepalives_idle": 10,
-        "keepalives_interval": 5,
-        "keepalives_count": 3,
-        "client_encoding": "utf8",
-        "application_name": "polytaste",
-    }
-    options: dict[str, Any] = {name: value for name, value in defaults.items() if name not in url.query}
-    # A plan prepared while a table was empty would go on scanning it after an import had filled it.
-    options["prepare_threshold"] = None
-    return create_engine(url, connect_args=options, pool_pre_ping=True, **_COMMON)
+        connection.exec_driver_sql(f"PRAGMA cache_size = -{CACHE_KIB}")

@@ -66,12 +66,16 @@ class Serving:
 
     def follow(self) -> None:
         """Take in the events, items and erasures that other processes have written."""
+        tip = changes.tip(self._database)
+        for model in self.models.values():
+            if model.trail.end != tip:
+                with self._withdrawing(model):
+                    model.catch_up()
+
+    def check(self) -> None:
+        """Keep `database_up` true to what a write would meet."""
         try:
-            tip = changes.tip(self._database)
-            for model in self.models.values():
-                if model.trail.end != tip:
-                    with self._withdrawing(model):
-                        model.catch_up()
+            self._database.check()
         except Unavailable:
             self.database_up = False
             raise
