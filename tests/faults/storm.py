@@ -1,23 +1,21 @@
-"""Kills the server, the worker and PostgreSQL under writes, reads and training, then checks what is left.
+"""Kills, pauses and fails over under writes, erasures, hides, reads and training, then checks what is left.
 
-    python -m tests.faults.storm --kills 50
+    python -m tests.faults.storm --kills 200
 
-Everything runs on loopback, in a temporary folder, on a PostgreSQL that this script starts.
+Each round kills a server, the worker and PostgreSQL, crashes a primary whose replica lags, and pauses one of
+the three. A second server only follows. Everything runs on loopback, in a temporary folder.
 """
 
 import argparse
 import itertools
-import math
 import random
+import sys
 import tempfile
-import threading
 import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from collections import Counter, defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
 from sqlalchemy import select
 
 from polytaste.services import synthetic
@@ -28,120 +26,127 @@ from polytaste.store.database import Database
 from tests.faults import postgres
 from tests.faults.full_disk import fill_and_train, small_disk
 from tests.faults.processes import client, free_port, polytaste, ready, until
+from tests.faults.traffic import ANSWER_SECONDS, BATCH, EVENT_ITEMS, ITEMS, USERS, WRITERS, Traffic
 
-USERS, ITEMS, BATCH, WRITERS = 300, 400, 4, 3
 MODEL = {"recommender": "als", "pool": "fold-in", "params": {"factors": 16, "validation": False}}
+VICTIMS = ("server", "worker", "postgresql")
+FAULTS = (*VICTIMS, "failover", "pause")
+# Past every limit after which a server or a lock's holder is given up.
+LONGEST_PAUSE = 17
+SAMPLE = 200
 
 
-class Traffic:
-    """Clients that carry on through outages, and remember what they were told."""
-
-    def __init__(self, port):
-        self.port = port
-        self.acknowledged, self.served, self.wrong = [], Counter(), []
-        self._batches = itertools.count()
-        self._stop = threading.Event()
+class Cluster:
+    """A primary, and a second port on which the next one starts as its replica."""
 
     def __enter__(self):
-        loops = [(self._write, 0.03)] * WRITERS + [(self._read, 0.02), (self._train, 0.3)]
-        self._threads = ThreadPoolExecutor(len(loops))
-        self._loops = [self._threads.submit(self._repeat, *loop) for loop in loops]
+        self._running = ExitStack()
+        self.primary = self._running.enter_context(postgres.throwaway())
+        self._spare_port = free_port()
+        self.url = postgres.url_of(self.primary, ports=[self._spare_port])
         return self
 
     def __exit__(self, *_):
-        self._stop.set()
-        self._threads.shutdown()
-        for loop in self._loops:
-            loop.result()
+        self._running.close()
 
-    def _repeat(self, action, pause):
-        with client(self.port) as http:
-            while not self._stop.wait(pause):
-                with suppress(httpx.TransportError):
-                    action(http)
-
-    def _succeeded(self, response):
-        if not response.is_success and response.status_code != 503:
-            self.wrong.append(f"{response.url.path}: {response.status_code} {response.text}")
-        return response.is_success
-
-    def _write(self, http):
-        batch = next(self._batches)
-        items = random.Random(batch).sample(range(1, ITEMS + 1), BATCH)
-        events = [{"user_id": f"w{batch}", "item_id": str(item)} for item in items]
-        if self._succeeded(http.post("/v1/events", json={"events": events})):
-            self.acknowledged.append((f"w{batch}", {str(item) for item in items}))
-
-    def _read(self, http):
-        response = http.get(f"/v1/users/{self.served.total() % USERS + 1}/recommendations")
-        if self._succeeded(response):
-            answer = response.json()
-            self.served[answer["version"]] += 1
-            sound = {item["item_id"] for item in answer["items"] if math.isfinite(item["score"])}
-            if len(sound) != 10 or answer["source"] != "personal":
-                self.wrong.append(response.text)
-
-    def _train(self, http):
-        listed = http.get("/v1/admin/jobs")
-        if self._succeeded(listed) and all(job["status"] != "queued" for job in listed.json()["jobs"]):
-            self._succeeded(http.post("/v1/admin/train", json={}))
+    def fail_over(self, traffic, before_lag, while_lagging):
+        with self._running:
+            self._running = ExitStack()
+            replica = self._running.enter_context(postgres.throwaway(self.primary, self._spare_port))
+            before_lag()
+            with traffic.during("lag"):
+                replica.catch_up_with(self.primary)
+                replica.fall_behind()
+                while_lagging()
+                self.primary.crash()
+            replica.promote()
+            self._spare_port, self.primary = self.primary.port, replica
 
 
-def storm(folder, kills, seed=0, patient=True):
-    """Returns counts of what happened. Unless `patient`, the last killed job's lease is not waited out."""
-    dice, port, killed = random.Random(seed), free_port(), Counter()
+def storm(folder, kills, seed=0, short=False):
+    """Returns counts of what happened, and under "wrong" what should not have.
+
+    The `short` form pauses briefly, and does not wait out the lease of the last killed job.
+    """
+    dice, ports, faults = random.Random(seed), (free_port(), free_port()), Counter()
     with ExitStack() as running:
-        server = running.enter_context(postgres.throwaway())
-        settings = Settings(home=folder / "home", database_url=server.url, keep_versions=3)
+        cluster = running.enter_context(Cluster())
+        settings = Settings(home=folder / "home", database_url=cluster.url, keep_versions=3)
         database = running.enter_context(Database.open(settings))
         synthetic.store(database, USERS, ITEMS)
         building.train_now(settings, **MODEL)
-        http = running.enter_context(client(port))
-        victims = {
-            "server": running.enter_context(polytaste(settings, "serve", "--port", port, "--no-worker")),
-            "worker": running.enter_context(polytaste(settings, "worker")),
-            "postgresql": server,
-        }
-        until(lambda: ready(http))
-        with Traffic(port) as traffic:
-            rounds = (name for _ in itertools.count() for name in dice.sample(sorted(victims), 3))
-            for name in itertools.islice(rounds, kills):
+        servers = [running.enter_context(client(port)) for port in ports]
+        server, _ = (
+            running.enter_context(polytaste(settings, "serve", "--port", port, "--no-worker"))
+            for port in ports
+        )
+        worker = running.enter_context(polytaste(settings, "worker"))
+        until(lambda: all(map(ready, servers)))
+
+        def aim():
+            if not faults or (not short and dice.random() < 0.4):
+                _await_model_files(settings)
+            time.sleep(0 if short else dice.random() ** 4 * 2)
+
+        def lag():
+            _await_writes(traffic, 1)
+            time.sleep(0 if short else dice.random() * 2)
+
+        with Traffic(ports[0]) as traffic:
+            for fault in _faults(dice, short):
+                if faults.total() - faults["pause"] == kills:
+                    break
                 _await_writes(traffic)
-                if dice.random() < 0.6 or not killed:
-                    _await_model_files(settings)
-                time.sleep(dice.random() ** 4 * 2)
-                victims[name].kill()
-                killed[name] += 1
-                victims[name].start()
+                victims = dict(zip(VICTIMS, (server, worker, cluster.primary), strict=True))
+                if fault == "failover":
+                    cluster.fail_over(traffic, aim, lag)
+                    _await_writes(traffic)
+                    _check(traffic, _check_erasures, servers[1], traffic.erased[-5:])
+                elif fault == "pause":
+                    name = dice.choice(VICTIMS)
+                    with ExitStack() as pause:
+                        if name == "server":
+                            pause.enter_context(traffic.during("server's pause"))
+                        pause.enter_context(victims[name].paused())
+                        time.sleep(1 if short else dice.random() ** 2 * LONGEST_PAUSE)
+                else:
+                    aim()
+                    victims[fault].kill()
+                    victims[fault].start()
+                faults[fault] += 1
             _await_writes(traffic)
 
-        last = runs.submit(database)
-        until(lambda: jobs.get(database, last.id).finished)
-        if not patient:
-            with database.write() as connection:
-                jobs.cancel_all(connection, "default")
-        until(lambda: all(job.finished for job in jobs.recent(database, jobs.HISTORY)), 60)
-        assert jobs.get(database, last.id).status == "succeeded"
-        assert not traffic.wrong, traffic.wrong[:5]
-        _check_events(database, http, traffic.acknowledged)
-        _check_models(database, settings, http, traffic.served)
+        _check(traffic, _check_store, database, traffic)
+        _check(traffic, _check_jobs, database, short)
+        _check(traffic, _check_models, database, settings, servers, traffic)
+        _check(traffic, _check_files, database, settings)
+        for http in servers:
+            _check(traffic, _check_lists, http, traffic)
+        if traffic.slowest_write > ANSWER_SECONDS:
+            traffic.wrong.append(f"a write took {traffic.slowest_write:.1f} s")
         history = jobs.recent(database, jobs.HISTORY)
-        failures = Counter(job.error for job in history if job.error)
-        assert all("stopped answering" in error for error in failures), failures
         return {
-            "kills": dict(killed),
-            "acknowledged events, none lost": len(traffic.acknowledged) * BATCH,
-            "lists served, all sound": traffic.served.total(),
+            "faults": dict(faults),
+            "acknowledged": dict(traffic.counts),
+            "slowest write, in seconds": round(traffic.slowest_write, 1),
+            "lists served": traffic.served.total(),
             "versions served": len(traffic.served),
             "jobs": jobs.counts(database),
             "jobs tried again": sum(job.attempts > 1 for job in history),
-            "why jobs failed": dict(failures),
+            "why jobs failed": dict(Counter(job.error for job in history if job.status == "failed")),
+            "wrong": dict(Counter(traffic.wrong)),
         }
 
 
-def _await_writes(traffic):
-    goal = len(traffic.acknowledged) + 2 * WRITERS
-    until(lambda: len(traffic.acknowledged) >= goal)
+def _faults(dice, short):
+    if short:
+        return ("failover", "pause", *VICTIMS)
+    return (fault for _ in itertools.count() for fault in dice.sample(FAULTS, len(FAULTS)))
+
+
+def _await_writes(traffic, each=2):
+    goal = traffic.counts.total() + each * WRITERS
+    until(lambda: traffic.counts.total() >= goal)
 
 
 def _await_model_files(settings):
@@ -150,33 +155,74 @@ def _await_model_files(settings):
     until(lambda: set((settings.home / "models").iterdir()) - before, pause=0.002)
 
 
-def _check_events(database, http, acknowledged):
-    stored = {}
+def _check(traffic, check, *arguments):
+    """One failure must not hide what the other checks find."""
+    try:
+        check(*arguments)
+    except AssertionError as error:
+        traffic.wrong.append(f"{check.__name__}: {error}")
+
+
+def _check_store(database, traffic):
+    stored = defaultdict(list)
     with database.read() as connection:
         columns = tables.events.c
         for user, item in connection.execute(select(columns.user_id, columns.item_id)):
             if user.startswith("w"):
-                stored.setdefault(user, []).append(item)
-    lost = [user for user, items in acknowledged if set(stored.get(user, ())) != items]
+                stored[user].append(item)
+        hidden = dict(connection.execute(select(tables.items.c.item_id, tables.items.c.hidden)).all())
+    lost = [user for user, items in traffic.written.items() if set(stored.get(user, ())) != items]
     assert not lost, f"{len(lost)} acknowledged batches were lost"
     assert {len(items) for items in stored.values()} == {BATCH}, "a batch was stored in part, or twice"
-    for user, items in acknowledged[:: max(1, len(acknowledged) // 50)]:
+    assert not stored.keys() & set(traffic.erased), "an erased user is stored"
+    assert traffic.hidden.items() <= hidden.items(), "a hide was lost"
+
+
+def _check_erasures(http, users):
+    for user in users:
+        path = f"/v1/users/{user}/recommendations"
+        until(lambda path=path: http.get(path).json().get("source") == "popular", ANSWER_SECONDS)
+
+
+def _check_lists(http, traffic):
+    _check_erasures(http, traffic.erased)
+    ignored = traffic.ignored_hides(http.get("/v1/users/nobody/recommendations", params={"n": ITEMS}))
+    assert not ignored, f"the last write of {ignored} is ignored"
+    for user, items in list(traffic.written.items())[:: max(1, len(traffic.written) // SAMPLE)]:
         listed = http.get(f"/v1/users/{user}/recommendations", params={"n": ITEMS}).json()["items"]
-        assert len(listed) == ITEMS - BATCH and not items & {item["item_id"] for item in listed}
+        assert set(EVENT_ITEMS) - {item["item_id"] for item in listed} == items, f"{user} has a wrong history"
 
 
-def _check_models(database, settings, http, served):
+def _check_jobs(database, short):
+    if short:
+        with database.write() as connection:
+            jobs.cancel_all(connection, "default")
+    last = runs.submit(database)
+    until(lambda: all(job.finished for job in jobs.recent(database, jobs.HISTORY)))
+    assert jobs.get(database, last.id).status == "succeeded", "the last job failed"
+    for job in jobs.recent(database, jobs.HISTORY):
+        if job.status == "failed":
+            assert job.error and "unexpectedly" not in job.error, f"job {job.id} failed with {job.error!r}"
+
+
+def _check_models(database, settings, servers, traffic):
     finished = {job.version for job in jobs.recent(database, jobs.HISTORY) if job.status == "succeeded"}
-    assert set(served) <= finished, "a version was served that no job finished"
-    newest = max(finished)
-    until(lambda: http.get("/v1/users/1/recommendations").json()["version"] == newest, 30)
+    unfinished = set(traffic.served) - finished - traffic.doubtful_versions
+    assert not unfinished, f"versions {unfinished} were served, but no job finished them"
+    for http in servers:
+        until(
+            lambda http=http: http.get("/v1/users/1/recommendations").json()["version"] == max(finished), 30
+        )
+    for version in versions.model(database, "default").versions:
+        artifacts.verify(settings, version.folder)
 
-    def kept():
-        return {version.folder for version in versions.model(database, "default").versions}
 
-    until(lambda: {path.name for path in (settings.home / "models").iterdir()} == kept(), 30)
-    for name in kept():
-        artifacts.verify(settings, name)
+def _check_files(database, settings):
+    def stray():
+        kept = {version.folder for version in versions.model(database, "default").versions}
+        return {path.name for path in (settings.home / "models").iterdir() if path.is_dir()} - kept
+
+    until(lambda: not stray(), 30)
 
 
 if __name__ == "__main__":
@@ -187,7 +233,9 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="polytaste-storm-") as temporary:
-        for what, count in storm(Path(temporary), arguments.kills, arguments.seed).items():
+        report = storm(Path(temporary), arguments.kills, arguments.seed)
+        for what, count in report.items():
             print(f"{what}: {count}")
         with small_disk(Path(temporary)) as disk:
             print("full disk:", fill_and_train(disk) if disk else "not tried, as tmpfs cannot be mounted")
+    sys.exit(bool(report["wrong"]))

@@ -8,10 +8,11 @@ from tests.faults.storm import storm
 
 
 @pytest.mark.skipif(postgres.programs() is None, reason="PostgreSQL's initdb is not installed")
-def test_kills_lose_no_event_and_serve_no_broken_model(tmp_path):
-    report = storm(tmp_path, kills=3, patient=False)
-    assert report["kills"] == {"server": 1, "worker": 1, "postgresql": 1}
-    assert report["lists served, all sound"] > 0
+def test_through_kills_a_pause_and_a_failover_nothing_is_lost_or_comes_back(tmp_path):
+    report = storm(tmp_path, kills=4, short=True)
+    assert report["wrong"] == {}
+    assert report["faults"] == {"server": 1, "worker": 1, "postgresql": 1, "failover": 1, "pause": 1}
+    assert report["lists served"] and report["acknowledged"]["erasures"]
 
 
 def test_a_full_disk_fails_plainly_and_the_old_version_serves_on(tmp_path):
