@@ -1,20 +1,15 @@
 """API replicas that share nothing but PostgreSQL and an S3-compatible server."""
 
-import os
-import sys
 from contextlib import ExitStack
 
-import httpx
 import pytest
 
 from polytaste.services import synthetic
 from polytaste.store import versions
 from polytaste.store.database import Database
 from tests.conftest import fresh_settings
-from tests.faults.processes import Service, client, free_port, listening, polytaste, ready, until
+from tests.faults.processes import client, free_port, listening, polytaste, ready, until
 from tests.ops.conftest import QUICK
-
-pytest.importorskip("s3fs", reason="the s3 extra is not installed")
 
 
 @pytest.fixture
@@ -24,27 +19,8 @@ def shared(tmp_path):
 
 
 @pytest.fixture
-def bucket(shared, monkeypatch):
-    """A local S3 server, and an environment in which the S3 client can think of no other."""
-    port = free_port()
-    endpoint = f"http://127.0.0.1:{port}"
-    for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
-        monkeypatch.delenv(name)
-    for name, value in {
-        "FSSPEC_S3_ENDPOINT_URL": endpoint,
-        "AWS_ENDPOINT_URL": endpoint,
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": "dummy",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-    }.items():
-        monkeypatch.setenv(name, value)
-    with Service(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port):
-        until(lambda: listening(port))
-        httpx.put(f"{endpoint}/models", timeout=60, trust_env=False).raise_for_status()
-        yield lambda: httpx.get(f"{endpoint}/models", trust_env=False).text
+def bucket(shared, s3):
+    return lambda: s3.get("/models").text
 
 
 def test_two_replicas_serve_one_version_and_follow_a_retrain(shared, bucket, tmp_path):

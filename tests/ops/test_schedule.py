@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from polytaste.services.training import building, comparison, runs
-from polytaste.store import events, jobs, snapshot, versions
-from polytaste.store.records import EventRecord
+from polytaste.store import events, items, jobs, snapshot, versions
+from polytaste.store.records import EventRecord, ItemRecord
 from tests.ops.conftest import QUICK, wait_out
 
 SHELVES, SHELF, USERS = 6, 30, 180
@@ -77,10 +77,56 @@ def test_a_lost_active_version_is_replaced(first, database, settings):
     assert versions.model(database, "default").active == 2
 
 
-def test_a_pair_that_the_active_version_knew_is_never_fresh(database):
+def shifted(random, user):
+    return (user + 1 + user // SHELVES % 2) % SHELVES * SHELF + random.choice(SHELF, 25, replace=False)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        shifted,
+        lambda random, user: np.arange(user // SHELVES % 5, SHELVES * SHELF, 5),
+        lambda random, user: random.choice(np.arange(0, SHELVES * SHELF, 5), 30, replace=False),
+        lambda random, user: [f"sku-{n}" for n in random.choice(40, 30, replace=False)],
+    ],
+    ids=["another shelf", "mixed-up users", "the same items for all", "mangled ids"],
+)
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_bad_events_of_known_users_do_not_vouch_for_themselves(first, database, settings, bad):
+    random = np.random.default_rng(3)
+    add(database, [(f"u{user}", item) for user in range(USERS) for item in bad(random, user)])
+    assert "clearly worse" in retrain_on_schedule(database, settings).note
+    assert versions.model(database, "default").active == 1
+
+
+def test_a_flood_is_caught_when_no_known_user_has_come_back(first, database, settings):
+    flood(database)
+    assert "clearly worse" in retrain_on_schedule(database, settings).note
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_new_items_that_everyone_takes_up_are_no_fault(first, database, settings):
+    items.put(database, [ItemRecord(item_id=f"new{n}", title=f"Novelty {n}") for n in range(6 * SHELVES)])
+    browse(database, 3, seed=2)
+    add(database, [(f"u{user}", f"new{user % SHELVES * 6 + n}") for user in range(USERS) for n in range(6)])
+    assert retrain_on_schedule(database, settings).note.startswith("Activated: nDCG")
+
+
+def test_a_rollback_holds_against_the_schedule_until_it_is_lifted(first, database, settings):
+    building.train_now(settings)
+    versions.activate(database, settings, "default", 1)
+    job = retrain_on_schedule(database, settings)
+    assert versions.model(database, "default").active == 1
+    assert (job.status, job.note) == ("succeeded", "Not activated: the rollback to version 1 holds.")
+    versions.lift_hold(database, "default")
+    retrain_on_schedule(database, settings)
+    assert versions.model(database, "default").active == 4
+
+
+def test_only_events_after_the_active_version_are_late(database):
     add(database, [("a", 1), ("b", 2)])
     _, before = snapshot.read(database)
     add(database, [("a", 1), ("a", 2), ("a", 2), ("c", 1)])
     dataset, now = snapshot.read(database)
     add(database, [("later", 9)])
-    assert comparison.fresh_events(database, dataset, before, now).tolist() == [0, 0, 1, 1, 0, 1]
+    assert comparison.late_events(database, dataset, before, now).tolist() == [0, 1, 1, 1, 0, 1]

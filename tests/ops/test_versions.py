@@ -7,6 +7,7 @@ import polytaste_models
 from polytaste.errors import Conflict, NotFound, Unavailable
 from polytaste.services.training.building import train_now
 from polytaste.store import artifacts, jobs, replay, versions
+from polytaste.store.folders import sweep
 from polytaste_models import ModelError
 from tests.ops.conftest import QUICK, draft, folders, publish, wait_out
 
@@ -88,7 +89,7 @@ def test_a_sweep_takes_only_what_this_store_abandoned(database, settings):
     running, kept, foreign = jobs.begin(database, "b", {}).token, publish(database).folder, "0" * 20
     for name in (abandoned.token, running, kept, foreign):
         (settings.home / "models" / name).mkdir(parents=True)
-    versions.sweep(database, settings)
+    sweep(database, settings)
     assert folders(settings) == {running, kept, foreign}
 
 

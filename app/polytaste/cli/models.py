@@ -8,7 +8,7 @@ import typer
 from polytaste.cli.listing import AsJson, moment, print_json, print_table, store
 
 if TYPE_CHECKING:
-    from polytaste.store.versions import Version
+    from polytaste.store.versions import Model, Version
     from polytaste_models.findings import Member
 
 app = typer.Typer(name="models", help="List, compare, roll back and prune versions.", no_args_is_help=True)
@@ -43,6 +43,8 @@ def list_models(as_json: AsJson = False) -> None:
         for version in model.versions
     )
     print_table(("Model", "Version", "Trained", *(column.split()[-1] for column in columns)), rows)
+    for model in models:
+        tell_hold(model)
 
 
 @app.command()
@@ -74,12 +76,24 @@ def compare(
 
 @app.command()
 def activate(version: int, name: Name = "default") -> None:
-    """Serve another version, such as an earlier one."""
+    """Serve another version, such as an earlier one, which then holds against scheduled retrains."""
     from polytaste.store import versions
 
     with store() as (database, settings):
         versions.activate(database, settings, name, version)
+        model = versions.model(database, name)
     typer.echo(f"Version {version} of {name} is active.")
+    tell_hold(model)
+
+
+@app.command("lift-hold")
+def lift_hold(name: Name = "default") -> None:
+    """After a rollback, let scheduled retrains go live again."""
+    from polytaste.store import versions
+
+    with store() as (database, _):
+        versions.lift_hold(database, name)
+    typer.echo(f"The next retrain of {name} may go live.")
 
 
 @app.command()
@@ -93,12 +107,14 @@ def prune(
     name: Annotated[str | None, typer.Option(help="Left out: every model.")] = None,
 ) -> None:
     """Delete old versions and their files."""
-    from polytaste.store import versions
+    from polytaste.store import folders, versions
 
     with store() as (database, settings):
-        for each in [model.name for model in versions.models(database)] if name is None else [name]:
-            deleted = sorted(versions.prune(database, settings, each, keep or settings.keep_versions))
-            typer.echo(f"{each}: deleted {', '.join(f'version {n}' for n in deleted) or 'nothing'}.")
+        names = [model.name for model in versions.models(database)] if name is None else [name]
+        dropped = {each: versions.drop_old(database, each, keep or settings.keep_versions) for each in names}
+        folders.clear(database, settings, asked=True)
+    for each, numbers in dropped.items():
+        typer.echo(f"{each}: deleted {', '.join(f'version {n}' for n in sorted(numbers)) or 'nothing'}.")
 
 
 @app.command()
@@ -109,6 +125,14 @@ def delete(name: str) -> None:
     with store() as (database, settings):
         versions.delete(database, settings, name)
     typer.echo(f"Model {name} is deleted.")
+
+
+def tell_hold(model: "Model") -> None:
+    if model.held:
+        typer.echo(
+            f"The rollback of {model.name} to version {model.active} holds against scheduled retrains. "
+            f"To lift it: polytaste models lift-hold --name {model.name}"
+        )
 
 
 def facts(version: "Version") -> dict[str, str]:

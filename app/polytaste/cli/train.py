@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from polytaste.cli.models import facts
+from polytaste.cli.listing import store
+from polytaste.cli.models import facts, tell_hold
 from polytaste_models.names import Pool, Recommender
 
 Cluster = Annotated[
@@ -31,15 +32,19 @@ def train(
     from polytaste.services.training.building import train_now
     from polytaste.services.training.runs import assignments
     from polytaste.settings import Settings
+    from polytaste.store import versions
 
     params = assignments(changes or [])
     settings = Settings() if cluster is None else Settings(cluster=cluster)
     started = time.monotonic()
     with progress_bar() as progress:
         version = train_now(settings, name, recommender, pool, params, progress=progress)
-    typer.echo(
-        f"Trained version {version.number} of {name} in {time.monotonic() - started:.1f} s. It is active."
-    )
+    seconds = time.monotonic() - started
+    with store() as (database, _):
+        model = versions.model(database, name)
+    state = "active" if model.active == version.number else "not active"
+    typer.echo(f"Trained version {version.number} of {name} in {seconds:.1f} s. It is {state}.")
+    tell_hold(model)
     summary = facts(version)
     for label, value in summary.items():
         typer.echo(f"  {label:<{max(map(len, summary))}}  {value}")

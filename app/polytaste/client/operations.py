@@ -140,6 +140,10 @@ class Operations:
         return Call("POST", (*_MODELS, name, "activate"), _model, body={"version": version})
 
     @operation
+    def lift_hold(self, name: str) -> Call[admin.Model]:
+        return Call("DELETE", (*_MODELS, name, "hold"), _model)
+
+    @operation
     def set_defaults(
         self, name: str, algorithm: Algorithm | None = None, lambda_: inputs.Lambda | None = None
     ) -> Call[admin.Model]:

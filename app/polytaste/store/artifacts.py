@@ -36,7 +36,9 @@ def write(settings: Settings, folder: str, pipeline: "Pipeline") -> int:
             else:
                 with _staging(settings) as local:
                     size = _save(pipeline, local)
-                    system.makedirs(path, exist_ok=True)
+                    # An object store's paths start with a bucket, which this call would create.
+                    if path.startswith("/"):
+                        system.makedirs(path, exist_ok=True)
                     for file in local.iterdir():
                         system.put_file(str(file), f"{path}/{file.name}")
         verify(settings, folder)
@@ -84,8 +86,30 @@ def trim_cache(settings: Settings, served: Collection[str]) -> None:
 
 def remove(settings: Settings, folder: str) -> None:
     system, path = _locate(settings, folder)
-    with _faults("delete"), suppress(FileNotFoundError):
-        system.rm(path, recursive=True)
+    with _faults("delete"):
+        with suppress(FileNotFoundError):
+            system.rm(path, recursive=True)
+        # S3 answers 200 to a deletion of several objects even if it refuses each, and s3fs says nothing.
+        system.invalidate_cache()
+        if system.find(path):
+            raise Unavailable(f"Cannot delete the model's files in {path}: the storage refuses.")
+
+
+def check(settings: Settings) -> None:
+    """Fail now, and not after a training, if the bucket does not exist or cannot be listed."""
+    # No folder has this name. Unlike `ls`, `find` tells a missing bucket from an empty prefix.
+    system, path = _locate(settings, "-")
+    with _faults("reach"):
+        system.find(path)
+
+
+def names(settings: Settings) -> set[str]:
+    """Every folder in the place for model files, whoever wrote it."""
+    check(settings)
+    system, root = _locate(settings, "")
+    with _faults("list"), suppress(FileNotFoundError):
+        return {PurePosixPath(path).name for path in system.ls(root, detail=False)}
+    return set()
 
 
 def _locate(settings: Settings, folder: str) -> tuple[Any, str]:
@@ -145,4 +169,5 @@ def _faults(action: str) -> Iterator[None]:
     # Each fsspec backend has errors of its own, with no common base.
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise Unavailable(f"Cannot {action} the model's files: {cause.rstrip('.')}.") from error
+        hint = " Create it, or correct POLYTASTE_ARTIFACTS_URL." if "bucket does not exist" in cause else ""
+        raise Unavailable(f"Cannot {action} the model's files: {cause.rstrip('.')}.{hint}") from error

@@ -26,9 +26,9 @@ from sqlalchemy import (
 )
 
 from polytaste.errors import Conflict, NotFound, TooMany
-from polytaste.store import changes
+from polytaste.store import changes, folders
 from polytaste.store.database import Database
-from polytaste.store.training_tables import folders, jobs, models
+from polytaste.store.training_tables import jobs, models
 
 LEASE_SECONDS = 25
 TURN_SECONDS = 5
@@ -71,6 +71,8 @@ class Lease:
     model: str
     request: Mapping[str, Any]
     scheduled: bool
+    number: int
+    """Jobs are numbered in the order in which they were asked for."""
 
 
 class LeaseLost(Conflict):
@@ -135,6 +137,10 @@ def cancel_all(connection: Connection, model: str) -> None:
     _end(connection, (jobs.c.model == model) & _OPEN, "cancelled")
 
 
+def last_number(connection: Connection) -> int:
+    return int(connection.execute(select(func.coalesce(func.max(jobs.c.number), 0))).scalar_one())
+
+
 def begin(database: Database, model: str, request: Mapping[str, Any]) -> Lease:
     """Record a job that the caller runs itself, at once."""
     expire(database)
@@ -176,7 +182,16 @@ def succeed(connection: Connection, lease: Lease, version: int, note: str | None
 def abandon(database: Database, lease: Lease, error: str | None) -> None:
     """End the job for good: failed with `error`, or cancelled without one."""
     with database.write() as connection:
-        _end(connection, _held(lease), "cancelled" if error is None else "failed", error=error)
+        if error is None:
+            _end(connection, _held(lease), "cancelled")
+        else:
+            _end(connection, _held(lease), "failed", error=_storable(error))
+
+
+def add_note(database: Database, job_id: str, note: str) -> None:
+    with database.write() as connection:
+        longer = func.coalesce(jobs.c.note + " ", "") + _storable(note)
+        connection.execute(update(jobs).where(jobs.c.id == job_id).values(note=longer))
 
 
 def release(database: Database, lease: Lease, cause: str, *, counted: bool = True) -> None:
@@ -224,7 +239,7 @@ def _add(
     scheduled: bool = False,
     foreground: bool = False,
 ) -> Row[Any]:
-    number = connection.execute(select(func.coalesce(func.max(jobs.c.number), 0) + 1)).scalar_one()
+    number = last_number(connection) + 1
     connection.execute(delete(jobs).where(jobs.c.number <= number - HISTORY, ~_OPEN))
     job = insert(jobs).values(
         number=number,
@@ -242,16 +257,20 @@ def _add(
 
 
 def _lease(connection: Connection, row: Row[Any]) -> Lease:
-    token = secrets.token_hex(10)
+    token = folders.reserve(connection)
     running = {"status": "running", "lease": token, "heard": NOW, "started": NOW, "stage": "starting"}
     connection.execute(update(jobs).where(jobs.c.id == row.id).values(**running, attempts=row.attempts + 1))
-    connection.execute(insert(folders).values(folder=token))
-    return Lease(token, row.id, row.model, row.request, row.scheduled)
+    return Lease(token, row.id, row.model, row.request, row.scheduled, row.number)
 
 
 def _end(connection: Connection, which: ColumnElement[bool], status: Status, **values: object) -> bool:
     ending = {"status": status, "lease": None, "finished": NOW, "note": None, **values}
     return connection.execute(update(jobs).where(which).values(ending)).rowcount > 0
+
+
+def _storable(text: str) -> str:
+    """A message may quote anything, and a database refuses NUL and halves of surrogate pairs."""
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
 def _held(lease: Lease) -> ColumnElement[bool]:

@@ -38,6 +38,8 @@ models = Table(
     Column("algorithm", Text),
     # A number, or "auto".
     Column("lam", Text),
+    # Set while a rollback holds: the number of the last job that was asked for before it.
+    Column("held_after", BigInteger),
 )
 
 versions = Table(
@@ -58,5 +60,9 @@ versions = Table(
 )
 
 # Every folder that may hold files, from before its first byte until after its last is deleted.
-# Only these are ever removed, so several stores can share one place for model files.
 folders = Table("model_folders", metadata, Column("folder", ID, primary_key=True))
+
+# One row: this store's random id, and the addresses at which it has trained. See `folders`.
+folder_owner = Table(
+    "folder_owner", metadata, Column("id", Text, primary_key=True), Column("sites", JSON, nullable=False)
+)

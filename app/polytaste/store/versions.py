@@ -9,7 +9,7 @@ from sqlalchemy import delete as sql_delete
 
 from polytaste.errors import Conflict, InvalidInput, NotFound
 from polytaste.settings import Settings
-from polytaste.store import artifacts, changes, jobs
+from polytaste.store import artifacts, changes, folders, jobs
 from polytaste.store import training_tables as tables
 from polytaste.store.database import Database
 from polytaste_models.errors import ModelError
@@ -57,6 +57,8 @@ class Model:
     lam: Lambda | None
     versions: list[Version]
     """Newest first."""
+    held: bool = False
+    """Whether a rollback keeps the active version in place."""
 
     def version(self, number: int | None) -> Version:
         for version in self.versions:
@@ -85,8 +87,9 @@ def publish(
 ) -> Version:
     """Number a version whose files are in place, end its job and move the pointer, all or nothing.
 
-    With `over`, the pointer moves only if it still names that version. Calling again changes nothing,
-    so a caller that lost its connection while committing can simply repeat the call.
+    With `over`, the pointer moves only if it still names that version. A rollback's hold gives way only to
+    a training that someone has asked for since. Calling again changes nothing, so a caller that lost its
+    connection while committing can simply repeat the call.
     """
     with database.write() as connection:
         changes.lock(connection)
@@ -98,19 +101,28 @@ def publish(
             connection.execute(insert(tables.models).values(name=draft.model, last_number=0))
         current = connection.execute(select(tables.models).where(this)).one()
         version = replace(draft, number=current.last_number + 1, created=time.time())
-        if go_live and over not in (None, current.active):
+        if current.held_after is not None and (lease.scheduled or lease.number <= current.held_after):
+            if go_live:
+                version = replace(
+                    version, note=f"Not activated: the rollback to version {current.active} holds."
+                )
+            go_live = False
+        elif go_live and over not in (None, current.active):
             go_live = False
             note = f"Not activated: version {current.active} was activated while this one was training."
             version = replace(version, note=note)
         jobs.succeed(connection, lease, version.number, version.note)
         connection.execute(insert(tables.versions).values(version.to_json()))
-        pointer = version.number if go_live else current.active
-        _change(connection, version.model, active=pointer, last_number=version.number)
+        pointer = {"active": version.number, "held_after": None} if go_live else {}
+        _change(connection, version.model, **pointer, last_number=version.number)
     return version
 
 
 def activate(database: Database, settings: Settings, name: str, number: int) -> Version:
-    """Serve this version, once its files have been read back and found whole."""
+    """Serve this version, once its files have been read back and found whole.
+
+    Going back to an earlier version starts a hold, and going to the newest ends one.
+    """
     version = model(database, name).version(number)
     try:
         artifacts.verify(settings, version.folder)
@@ -121,9 +133,19 @@ def activate(database: Database, settings: Settings, name: str, number: int) -> 
     with database.write() as connection:
         changes.lock(connection)
         # It may have been pruned while it was being read.
-        _model(connection, name).version(number)
-        _change(connection, name, active=number)
+        found = _model(connection, name)
+        found.version(number)
+        earlier = number < (found.active or 0)
+        holds = earlier or (found.held and (number == found.active or number < found.versions[0].number))
+        _change(connection, name, active=number, held_after=jobs.last_number(connection) if holds else None)
     return version
+
+
+def lift_hold(database: Database, name: str) -> None:
+    """Let retrains replace the active version again."""
+    with database.write() as connection:
+        changes.lock(connection)
+        _change(connection, _model(connection, name).name, held_after=None)
 
 
 def set_defaults(database: Database, name: str, algorithm: str | None, lam: Lambda | None) -> None:
@@ -138,8 +160,15 @@ def set_defaults(database: Database, name: str, algorithm: str | None, lam: Lamb
         )
 
 
-def prune(database: Database, settings: Settings, name: str, keep: int) -> list[int]:
-    """Delete all but `keep` versions: the active one, then the newest. Returns the numbers deleted."""
+def prune(database: Database, settings: Settings, name: str, keep: int, *, asked: bool = True) -> list[int]:
+    """`drop_old`, and delete the files. `asked` is as in `folders.clear`."""
+    old = drop_old(database, name, keep)
+    folders.clear(database, settings, asked=asked)
+    return old
+
+
+def drop_old(database: Database, name: str, keep: int) -> list[int]:
+    """Unlist all but `keep` versions: the active one, then the newest. Returns the numbers of the others."""
     if keep < 1:
         raise InvalidInput("At least one version, the active one, must be kept.", field="keep")
     with database.write() as connection:
@@ -150,7 +179,6 @@ def prune(database: Database, settings: Settings, name: str, keep: int) -> list[
             table = tables.versions
             connection.execute(sql_delete(table).where(table.c.model == name, table.c.number.in_(old)))
             changes.record(connection, "models", name)
-    sweep(database, settings)
     return old
 
 
@@ -161,29 +189,14 @@ def delete(database: Database, settings: Settings, name: str) -> None:
         _model(connection, name)
         jobs.cancel_all(connection, name)
         connection.execute(sql_delete(tables.versions).where(tables.versions.c.model == name))
-        _change(connection, name, active=None, algorithm=None, lam=None)
-    sweep(database, settings)
-
-
-def sweep(database: Database, settings: Settings) -> None:
-    """Delete the files that belong to no version and no running job."""
-    folder, lease = tables.folders.c.folder, tables.jobs.c.lease
-    unused = select(folder).where(
-        folder.not_in(select(tables.versions.c.folder)),
-        folder.not_in(select(lease).where(lease.is_not(None))),
-    )
-    with database.read() as connection:
-        names = connection.scalars(unused).all()
-    for name in names:
-        artifacts.remove(settings, name)
-        with database.write() as connection:
-            connection.execute(sql_delete(tables.folders).where(folder == name))
+        _change(connection, name, active=None, algorithm=None, lam=None, held_after=None)
+    folders.clear(database, settings, asked=True)
 
 
 def _models(connection: Connection) -> list[Model]:
     served = select(tables.models).where(tables.models.c.active.is_not(None)).order_by(tables.models.c.name)
     found = {
-        row.name: Model(row.name, row.active, row.algorithm, _lambda(row.lam), [])
+        row.name: Model(row.name, row.active, row.algorithm, _lambda(row.lam), [], row.held_after is not None)
         for row in connection.execute(served)
     }
     for row in connection.execute(select(tables.versions).order_by(tables.versions.c.number.desc())):

@@ -55,9 +55,19 @@ def get_version(
 
 @router.post("/v1/admin/models/{name}/activate", dependencies=[ADMIN_KEY], responses=failures(404, 409))
 def activate(service: Injected, name: PathModel, body: ActivateBody) -> Model:
-    """Serve another version. Events, item changes and erasures made since its training still hold."""
+    """Serve another version. Events, item changes and erasures made since its training still count.
+
+    An earlier version is held: no schedule, and no training asked for before now, replaces it.
+    """
     versions.activate(service.database, service.settings, name, body.version)
     return _now_serving(service, name)
+
+
+@router.delete("/v1/admin/models/{name}/hold", dependencies=[ADMIN_KEY], responses=failures(404))
+def lift_hold(service: Injected, name: PathModel) -> Model:
+    """End a rollback's hold, so that the next retrain may go live. The served version stays for now."""
+    versions.lift_hold(service.database, name)
+    return _model(versions.model(service.database, name))
 
 
 @router.put("/v1/admin/models/{name}/defaults", dependencies=[ADMIN_KEY], responses=failures(404))
@@ -82,8 +92,11 @@ def prune(service: Injected, name: PathModel, body: PruneBody) -> Pruned:
 )
 def delete_model(service: Injected, name: PathModel) -> None:
     """Stop serving a model, cancel its jobs and delete all its versions."""
-    versions.delete(service.database, service.settings, name)
-    service.serving.refresh()
+    try:
+        versions.delete(service.database, service.settings, name)
+    finally:
+        # The model is gone even if its files could not be deleted yet.
+        service.serving.refresh()
 
 
 def _now_serving(service: Service, name: str) -> Model:
@@ -96,6 +109,7 @@ def _model(model: versions.Model) -> Model:
         {
             "name": model.name,
             "active_version": model.active,
+            "held": model.held,
             "algorithm": model.algorithm,
             "lambda": model.lam,
             "versions": [_summary(model, version) for version in model.versions],

@@ -52,6 +52,10 @@ class VersionDetail(VersionSummary):
 class Model(Output):
     name: str = Field(examples=["default"])
     active_version: int | None
+    held: bool = Field(
+        default=False,
+        description="A rollback holds: no scheduled retrain goes live until `DELETE` on the model's `/hold`.",
+    )
     algorithm: Algorithm | None = Field(description="The admin's choice. Null: what training chose.")
     lambda_: float | Literal["auto"] | None = Field(alias="lambda", description="Likewise.")
     versions: list[VersionSummary] = Field(description="Newest first.")

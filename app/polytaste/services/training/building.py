@@ -34,7 +34,7 @@ def train_now(
     *,
     progress: Progress | None = None,
 ) -> Version:
-    """Train in this process and activate the result. It is listed, and can be cancelled, like any job."""
+    """Train in this process and publish the result. It is listed, and can be cancelled, like any job."""
     systems.require_supported()
     with Database.open(settings) as database:
         lease = jobs.begin(database, name, checked_request(database, name, recommender, pool, params))
@@ -44,6 +44,7 @@ def train_now(
 def build(settings: Settings, lease: Lease, progress: Progress) -> Built:
     """Train as the lease asks. This only reads the database; publishing is the caller's part."""
     progress(0.0, "reading events")
+    artifacts.check(settings)
     with runner_for(settings) as runner, patiently(Database.open, settings) as database:
         current = patiently(current_version, database, lease.model)
         dataset, position = patiently(snapshot.read, database)
@@ -72,7 +73,6 @@ def build(settings: Settings, lease: Lease, progress: Progress) -> Built:
         stand_in = partial(
             train,
             config=config.changed({"validation": False, "retrieval.precompute_mb": 0}, pool="fold-in"),
-            previous=draft.findings,
             runner=runner,
             progress=_between(progress, 0.6, 0.95, f"comparing with version {current.number}"),
         )
@@ -85,20 +85,21 @@ def _compare(
     dataset: Dataset,
     draft: Version,
     current: Version,
-    stand_in: Callable[[Dataset], Pipeline],
+    stand_in: Callable[..., Pipeline],
 ) -> Built:
     from polytaste.services.training import comparison
 
     try:
-        active = artifacts.verify(settings, current.folder)
+        artifacts.verify(settings, current.folder)
     except ModelError as error:
         passed, note = (
             True,
             f"Activated without a comparison: version {current.number} is unusable ({error}).",
         )
     else:
-        fresh = patiently(comparison.fresh_events, database, dataset, current.position, draft.position)
-        passed, note = comparison.judge(dataset, fresh, active, stand_in)
+        late = patiently(comparison.late_events, database, dataset, current.position, draft.position)
+        old, new = (partial(stand_in, previous=each.findings) for each in (current, draft))
+        passed, note = comparison.judge(dataset, late, old, new)
     return Built(replace(draft, note=note), go_live=passed, over=current.number)
 
 

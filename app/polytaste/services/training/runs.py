@@ -13,7 +13,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 import polytaste_models
 from polytaste.errors import InvalidInput, PolytasteError, Unavailable
 from polytaste.settings import Settings
-from polytaste.store import artifacts, jobs, versions
+from polytaste.store import artifacts, folders, jobs, versions
 from polytaste.store.database import Database
 from polytaste.store.jobs import Job, Lease, LeaseLost
 from polytaste.store.versions import Version
@@ -82,9 +82,12 @@ def run_job(
             _give_up(database, settings, lease, error)
         raise
     try:
-        versions.prune(database, settings, version.model, settings.keep_versions)
+        versions.prune(database, settings, version.model, settings.keep_versions, asked=False)
     except PolytasteError as error:
-        log.warning("Old versions were not pruned: %s", error, extra={"model": version.model})
+        note = f"Old versions were not pruned. {error}"
+        log.warning("%s", note, extra={"model": version.model})
+        with suppress(Unavailable):
+            jobs.add_note(database, lease.job_id, note)
     return version
 
 
@@ -112,7 +115,7 @@ def current_version(database: Database, name: str) -> Version | None:
 
 def describe(error: BaseException) -> str:
     """What a failed job says."""
-    if isinstance(error, PolytasteError | ModelError):
+    if isinstance(error, PolytasteError | ModelError) and str(error):
         return str(error)
     if isinstance(error, MemoryError):
         return "Training ran out of memory."
@@ -140,12 +143,15 @@ def checked_request(
 def _give_up(database: Database, settings: Settings, lease: Lease, error: BaseException) -> None:
     if isinstance(error, Interrupted):
         jobs.release(database, lease, str(error), counted=not error.orderly)
+    elif isinstance(error, Exception):
+        # Through a restart of the database, or the cause would be lost and the job only said to be silent.
+        patiently(jobs.abandon, database, lease, describe(error))
     else:
-        jobs.abandon(database, lease, describe(error) if isinstance(error, Exception) else None)
+        jobs.abandon(database, lease, None)
     if isinstance(error, LeaseLost):
         # Another process may have swept this folder before its last file was written.
         artifacts.remove(settings, lease.token)
-    versions.sweep(database, settings)
+    folders.sweep(database, settings)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from polytaste import logs, systems
 from polytaste.errors import PolytasteError
 from polytaste.services.training import isolation, runs
 from polytaste.settings import Settings
-from polytaste.store import jobs, versions
+from polytaste.store import folders, jobs
 from polytaste.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -26,12 +26,15 @@ def run(settings: Settings, stop: threading.Event | None = None) -> None:
     stop = stop or threading.Event()
     with runs.patiently(Database.open, settings) as database:
         log.info("Worker started.")
+        logged = None
         while not stop.is_set():
             try:
                 if not _step(database, settings, stop):
                     stop.wait(POLL_SECONDS)
+                logged = None
             except PolytasteError as error:
-                log.warning("%s", error)
+                if logged != str(error):
+                    log.warning("%s", logged := str(error))
                 stop.wait(RETRY_SECONDS)
 
 
@@ -85,7 +88,7 @@ def _step(database: Database, settings: Settings, stop: threading.Event) -> bool
         jobs.enqueue_due(database, settings.retrain_hours * 3600)
     lease = jobs.claim(database)
     if lease is None:
-        versions.sweep(database, settings)
+        folders.sweep(database, settings)
         return False
     about = {"job_id": lease.job_id, "model": lease.model}
     log.info("Job started.", extra=about)

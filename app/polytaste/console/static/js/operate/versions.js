@@ -30,6 +30,24 @@ export function versionTables(onchanged) {
     onchanged();
   }
 
+  async function liftHold(model) {
+    try {
+      await send({ method: "DELETE", path: route`v1/admin/models/${model.name}/hold` });
+      message.say(`The next retrain of ${model.name} may go live.`);
+    } catch (error) {
+      message.fail(error);
+    }
+    onchanged();
+  }
+
+  function hold(model) {
+    return h(
+      "p",
+      `The rollback to version ${model.active_version} holds: no scheduled retrain replaces it. `,
+      button("Lift the hold", () => liftHold(model), { "data-key": `${model.name}/hold` }),
+    );
+  }
+
   function action(model, { version, active }) {
     const key = `${model.name}/${version}`;
     if (active) return h("span.badge.succeeded", { "data-key": key, tabindex: -1 }, "served");
@@ -61,7 +79,8 @@ export function versionTables(onchanged) {
     });
     const metrics = Object.values(METRICS).map(({ name, meaning }) => h("span", { title: meaning }, name));
     const headings = ["Version", "Status", ...metrics, "Recommender", "Events", "Size", "Trained"];
-    return h("div", h("h3", model.name), table(`Versions of ${model.name}`, headings, rows));
+    const listed = table(`Versions of ${model.name}`, headings, rows);
+    return h("div", h("h3", model.name), model.held && hold(model), listed);
   }
 
   const draw = whenChanged((models) => {
