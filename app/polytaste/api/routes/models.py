@@ -35,9 +35,9 @@ async def served_models(service: Injected) -> ServedModels:
     return ServedModels.model_validate({"models": served, "algorithms": ALGORITHMS})
 
 
-@router.get("/v1/admin/models", dependencies=[ADMIN_KEY])
+@router.get("/v1/admin/models", dependencies=[ADMIN_KEY], response_model_exclude_defaults=True)
 def list_models(service: Injected) -> Models:
-    """Every model, with its versions and their scores."""
+    """Every model, with its versions and their scores. Only one whose rollback holds has `held`."""
     return Models(models=[_model(each) for each in versions.models(service.database)])
 
 
