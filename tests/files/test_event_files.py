@@ -98,9 +98,9 @@ def test_ids_are_text(write):
 @pytest.mark.parametrize(
     ("column", "options", "kinds"),
     [
-        ("rating", {}, [("rating", -1), ("rating", 3)]),
+        ("rating", {"rating_scale": (-5, 5)}, [("rating", -1), ("rating", 3)]),
         ("Quantity", {}, [("purchase", 3), ("return", 1)]),
-        ("n", {"columns": [("value", "n")], "event_type": "Cart"}, [("cart", 3), ("return", 1)]),
+        ("n", {"columns": [("value", "n")], "event_type": "Cart"}, [("cart", 3), ("remove_from_cart", 1)]),
         ("rating", {"columns": [("value", "")]}, [("view", None), ("view", None)]),
     ],
 )
@@ -124,7 +124,9 @@ def test_another_encoding_is_named(write):
     ("row", "cause"),
     [
         ("u,a,,five,", "'five' is not a number"),
-        ("u,a,,NaN,", "'NaN' is not a number"),
+        ("u,a,,inf,", "'inf' is not a number"),
+        ("u,a,,,2024", "--date-format %Y "),
+        ("u,a,,,20240230", "is not a time"),
         ('u,a,play,"1,200",', "--decimal"),
         ("u,a,rating,,", "a rating needs a value"),
         ("u,a,rating,6,", "outside the scale 1 to 5"),
@@ -168,7 +170,8 @@ def test_a_bad_row_gets_its_line_and_cause(write, row, cause):
         ("e.csv", CLEAN + "u" * 2_100_000 + ",a,,,\n", {}, "line 4: the row is longer"),
         ("e.csv.gz", gzip.compress(CLEAN.encode())[:-12], {}, "cut short"),
         ("e.csv.gz", gzip.compress((CLEAN + ROWS * 99).encode()), {"max_bytes": 999}, "more than 999 bytes"),
-        ("e.xlsx", b"PK", {}, "Save it as CSV"),
+        ("e.xlsx", b"PK", {}, "cannot be read as a workbook"),
+        ("e.numbers", b"PK", {}, "Save it as CSV"),
         ("e.parquet", CLEAN, {}, "e.parquet cannot be read"),
         ("e.jsonl", '{"user": 1, "item": 2}\n\n{"user": 1,\n', {}, "line 3: .*JSON object"),
         ("e.jsonl", '{"user": 1, "item": [2]}', {}, "line 1: 'item' must be text or a number"),
@@ -187,10 +190,28 @@ def test_a_bad_file_gets_its_cause(write, name, content, options, cause):
         read(write(content, name), **options)
 
 
-def test_the_preview_counts_what_is_left_out_and_voices_doubts(write):
-    path = write("customer,sku,type,event_id,price\n,a,cart,,1\nNULL,a,refund,1,1\nNULL,b,cart,1,1\n")
+def test_the_preview_counts_what_is_left_out(write):
+    path = write("customer,sku,type,event_id,colour\n,a,cart,,red\nu,a,saved,1,red\nu,a,saved,1,red\n")
     summary = preview(Request(events=path))
     assert (summary.events, summary.rows_without_user, summary.repeated_event_ids) == (1, 1, 1)
-    assert summary.files[0].ignored == ["price"]
-    assert ["'refund'" in summary.notes[0], "'NULL'" in summary.notes[1]] == [True, True]
+    assert summary.files[0].ignored == ["colour"]
+    assert "'saved'" in summary.notes[0]
     assert json.loads(summary.model_dump_json())["sample_events"][0]["item_id"] == "a"
+
+
+@pytest.mark.parametrize("word", ["n/a", "NaN", "NULL", "\\N", "#N/A", "NA", "-"])
+def test_a_word_for_nothing_is_an_empty_value_or_time(write, word):
+    path = write(f"user,item,rating,timestamp\nu,a,{word},{word}\nu,b,4,2024-03-05T10:15:00Z\n")
+    assert read(path) == [("u", "a", "view", None, None), ("u", "b", "rating", 4, MARCH_5)]
+
+
+@pytest.mark.parametrize("mark", [",", "\t", "::", " ", ";"])
+def test_a_file_without_a_header(write, mark):
+    path = write("u,a,4\nv,a,2\n".replace(",", mark), "u.data")
+    columns = [("user", "1"), ("item", "2"), ("value", "3")]
+    assert [row[:4] for row in read(path, no_header=True, columns=columns)] == [
+        ("u", "a", "rating", 4),
+        ("v", "a", "rating", 2),
+    ]
+    with pytest.raises(InvalidInput, match=r"'3'.* looks like ratings"):
+        read(path, no_header=True, columns=columns[:2])

@@ -58,9 +58,45 @@ def test_order_lines_give_the_commonest_title_where_the_items_file_gives_none(wr
     assert dataset.items == [Item("a", "MUG"), Item("b", "Milk jug")]
 
 
-def test_a_list_with_another_separator_is_pointed_out(write):
-    summary = preview(Request(items=write('id,genres\na,"Jazz, Soul"\n')))
-    assert "--category-separator" in summary.notes[0]
+def test_a_comma_among_categories_is_asked_about_unless_it_is_plainly_part_of_a_name(write):
+    path = write('id,genres\na,"Jazz, Soul"\n')
+    with pytest.raises(InvalidInput, match="--category-separator ','"):
+        preview(Request(items=path))
+    assert read(path, category_separator="|") == [Item("a", categories={"Jazz, Soul": 1})]
+    assert read(write('id,genres\na,"Home, Garden & Tools"\n'))[0].categories == {"Home, Garden & Tools": 1}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "show_id,name,genre,type\n1,Paper Moon,Drama,Movie\n2,Tin Hill,Comedy,TV\n3,Salt Road,Drama,TV\n",
+        "Films\nref,name,kind\n1,Paper Moon,Movie\n2,Tin Hill,Product\n3,Salt Road,TV\n",
+        ",ref,type,title\n0,1,TV,Paper Moon\n1,2,Movie,Tin Hill\n2,3,TV,Salt Road\n",
+        "ref,name\n1,Paper Moon\n2,Item\n3,Salt Road\n",
+    ],
+)
+def test_a_row_of_data_is_not_the_header(write, content):
+    path = write(content, "items.csv")
+    if "ref" in content:
+        with pytest.raises(InvalidInput, match=r"no item column. Its header reads .*'ref'"):
+            read(path)
+    options = {"columns": [("item", "ref")]} if "ref" in content else {}
+    assert [item.item_id for item in read(path, **options)] == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("columns", [[], [("item", "s1")], [("item", "s1"), ("title", "Paper Moon")]])
+def test_nor_is_the_first_row_of_a_file_without_one(write, columns):
+    path = write("s1,Paper Moon,Movie\ns2,Tin Hill,TV\n", "items.csv")
+    with pytest.raises(InvalidInput, match=r"line 1: .*looks like data.*--no-header"):
+        read(path, columns=columns)
+    named = read(path, no_header=True, columns=[("item", "1"), ("title", "2")])
+    assert named == [Item("s1", "Paper Moon"), Item("s2", "Tin Hill")]
+    assert len(read(path, header_line=1, columns=[("item", "s1")])) == 1
+
+
+def test_quotes_escaped_with_backslashes(write):
+    path = write('"ISBN";"Book-Title"\n"01";"The \\"Blue\\" Door"\n"02";"C:\\\\"\n"03";"a\\b"\n')
+    assert read(path) == [Item("01", 'The "Blue" Door'), Item("02", "C:\\"), Item("03", "a\\b")]
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,13 @@
 """Imports into a store, through the service and through the command."""
 
 import json
-import sys
+import time
 
 import pytest
 
-from polytaste.cli.main import main
 from polytaste.errors import InvalidInput
 from polytaste.services.importing import Request, read_dataset, run
-from polytaste.store import changes, items, lookup, snapshot, staging
+from polytaste.store import changes, events, items, lookup, snapshot, staging
 from polytaste_models import Item
 from tests.store.helpers import dataset_events, post, put, stored_events, stored_items
 
@@ -70,24 +69,66 @@ def test_a_declared_scale_is_kept_and_enforced(database, write):
     assert lookup.counts(database).events == 2
 
 
-def test_ratings_that_widen_the_usual_scale_are_pointed_out(database, write):
+def test_a_few_ratings_leave_the_scale_open_and_ten_settle_it(database, write):
     assert run(database, Request(events=write("user,item,rating\nu,a,3\nu,b,4\n"))).rating_scale == (1, 5)
-    summary = run(database, Request(events=write("user,item,rating\nv,a,9\n")))
-    assert summary.rating_scale == (1, 10)
-    assert "1 to 5" in summary.notes[0]
+    wider = "user,item,rating\n" + "".join(f"v,{n},{n}\n" for n in range(3, 11))
+    assert run(database, Request(events=write(wider))).rating_scale == (1, 10)
+    path = write("user,item,rating\nw,a,9\nw,b,249.99\n")
+    with pytest.raises(InvalidInput, match=r"line 3: .*249.99 is outside the scale 1 to 10.*--event-type"):
+        run(database, Request(events=path))
+    summary = run(database, Request(events=path, skip_bad_rows=True))
+    assert (summary.new_events, summary.bad_rows, summary.rating_scale) == (1, 1, (1, 10))
 
 
-@pytest.fixture
-def polytaste(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("POLYTASTE_HOME", str(tmp_path / "home"))
+def test_one_rating_does_not_change_what_a_file_of_ones_means(database, write):
+    run(database, Request(events=write("user,item,rating\n" + "".join(f"u,{n},1\n" for n in range(24)))))
+    with pytest.raises(InvalidInput, match=r"line 2: .*outside the scale 0 to 1.*--rating-scale"):
+        run(database, Request(events=write("user,item,rating\nv,a,2\n")))
+    assert lookup.counts(database).events == 24
 
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["polytaste", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
 
-    return call
+def test_stars_do_not_become_the_low_half_of_a_scale_of_ten(database, write):
+    def ratings(user, top):
+        return write("user,item,rating\n" + "".join(f"{user},{n},{n % top + 1}\n" for n in range(30)))
+
+    run(database, Request(events=ratings("u", 10)))
+    with pytest.raises(InvalidInput, match=r"none is a like. Pass --rating-scale=1:10"):
+        run(database, Request(events=ratings("v", 5)))
+    assert run(database, Request(events=ratings("v", 5), rating_scale=(1, 10))).new_events == 30
+
+
+def test_the_lines_of_an_order_may_share_an_event_id(database, write):
+    lines = "u,a,1,o1,2\nu,b,1,o1,2\nu,b,3,o1,2\nu,b,3,o1,5\n"
+    path = write("user,item,quantity,event_id,price\n" + lines * 2)
+    summary = run(database, Request(events=path))
+    assert (summary.new_events, summary.repeated_event_ids) == (4, 4)
+    assert run(database, Request(events=path)).new_events == 0
+
+
+def test_equal_rows_are_further_events_in_another_order_or_on_request(database, write):
+    assert run(database, Request(events=write("user,item,qty\nu,a,1\n"))).new_events == 1
+    orders = "user,item,qty,order_id\nu,a,1,o1\nu,b,1,o1\n"
+    assert run(database, Request(events=write(orders))).new_events == 1
+    assert run(database, Request(events=write(orders))).new_events == 0
+    assert run(database, Request(events=write("user,item,qty,order_id\nu,b,1,o2\n"))).new_events == 1
+    assert run(database, Request(events=write("user,item,qty\nu,b,1\n"))).new_events == 0
+    assert run(database, Request(events=write("user,item,qty\nu,b,1\n"), append=True)).new_events == 1
+
+
+def test_an_item_that_a_file_only_names_is_not_written(database, write):
+    summary = run(database, Request(events=write("user,item,title\nu,a,Mug\nu,undefined,\n")))
+    assert (summary.items, summary.changed_items) == (2, 1)
+
+
+def test_an_old_file_does_not_bring_an_erased_user_back(database, write):
+    old = "user,item,date\nu,a,2024-03-05\nu,b,\nv,a,2024-03-05\n"
+    run(database, Request(events=write(old)))
+    events.erase_user(database, "u")
+    summary = run(database, Request(events=write(old + "w,a,\n")))
+    assert (summary.new_events, summary.erased_rows, lookup.find_users(database)) == (1, 2, ["v", "w"])
+    run(database, Request(events=write(old + f"u,c,{time.time() + 1}\n")))
+    assert [row[1] for row in stored_events(database) if row[0] == "u"] == ["c"]
+    assert run(database, Request(events=write(old), restore_erased=True)).new_events == 2
 
 
 def test_the_command_reports_and_exports(polytaste, write, tmp_path):

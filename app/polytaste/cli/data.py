@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from polytaste.cli.reading import with_reading_options
 from polytaste.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -14,44 +15,45 @@ if TYPE_CHECKING:
     from polytaste.store.database import Database
 
 
+_SKIPPED = Path("polytaste-skipped.csv")
+
+
+def _flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+@with_reading_options
 def import_data(
     path: Annotated[
         Path | None,
         typer.Argument(help="A MovieLens, MovieTweetings or HetRec Last.fm folder or zip, or an export."),
     ] = None,
     events: Annotated[
-        Path | None, typer.Option(help="Events as CSV, TSV, JSON Lines or Parquet, plain or gzipped.")
+        Path | None,
+        typer.Option(help="Events as CSV, TSV, JSON Lines, Parquet (a file or a folder) or a workbook."),
     ] = None,
     items: Annotated[Path | None, typer.Option(help="Items, in the same formats.")] = None,
-    column: Annotated[
-        list[str] | None,
+    source: Annotated[
+        str | None,
         typer.Option(
-            metavar="ROLE=NAME",
-            help="The column for a role: user item value type timestamp event_id title categories weight "
-            "text vector hidden. Repeats. With no NAME, the role stays unfilled.",
+            metavar="URL", envvar="POLYTASTE_SOURCE_URL", help="Your SQLite or PostgreSQL database, to query."
         ),
     ] = None,
-    event_type: Annotated[str | None, typer.Option(help="The type of events that have none.")] = None,
-    rating_scale: Annotated[
-        str | None, typer.Option(metavar="LOW:HIGH", help="Default: the usual scale that holds the ratings.")
-    ] = None,
-    date_format: Annotated[
-        str | None, typer.Option(help="day-first, month-first, unix, excel, or a pattern such as %d/%m/%Y.")
-    ] = None,
-    decimal: Annotated[
-        str | None, typer.Option(metavar=".|,", help="The decimal mark in CSV numbers.")
-    ] = None,
-    category_separator: Annotated[str | None, typer.Option(help="Between categories. Default: |")] = None,
-    encoding: Annotated[str, typer.Option(help="The encoding of text files.")] = "utf-8",
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show how the files are read; store nothing.")
+    events_query: Annotated[str | None, typer.Option(metavar="SQL", help="Events from --source.")] = None,
+    items_query: Annotated[str | None, typer.Option(metavar="SQL", help="Items from --source.")] = None,
+    append: Annotated[bool, _flag("--append", "Store rows even if equal events are stored.")] = False,
+    restore_erased: Annotated[
+        bool, _flag("--restore-erased", "Also store the rows of erased users and deleted items.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
-    demo: Annotated[bool, typer.Option("--demo", help="Store the synthetic demo data instead.")] = False,
+    skipped_to: Annotated[Path, typer.Option(help="Where --skip-bad-rows writes them.")] = _SKIPPED,
+    dry_run: Annotated[bool, _flag("--dry-run", "Show how the files are read; store nothing.")] = False,
+    as_json: Annotated[bool, _flag("--json", "Print the summary as JSON.")] = False,
+    demo: Annotated[bool, _flag("--demo", "Store the synthetic demo data instead.")] = False,
+    **reading: Any,
 ) -> None:
     """Load events and items. Importing a file again changes nothing."""
     if demo:
-        if path or events or items or dry_run or as_json:
+        if path or events or items or events_query or items_query or dry_run or as_json:
             raise InvalidInput("--demo takes no files and no other options.")
         _import_demo()
         return
@@ -62,16 +64,17 @@ def import_data(
         path,
         events,
         items,
-        columns=importing.parse_columns(column or ()),
-        event_type=event_type,
-        rating_scale=importing.parse_scale(rating_scale),
-        date_format=date_format,
-        decimal=decimal,
-        category_separator=category_separator,
-        encoding=encoding,
+        source_url=source,
+        events_query=events_query,
+        items_query=items_query,
+        append=append,
+        restore_erased=restore_erased,
+        skipped_to=skipped_to,
+        dry_run=dry_run,
+        **importing.parse_options(reading),
     )
     with _progress_bar() as progress:
-        if dry_run:
+        if dry_run and not _has_store():
             summary = importing.preview(request, progress)
         else:
             with _open_store() as database:
@@ -79,7 +82,7 @@ def import_data(
     if as_json:
         typer.echo(summary.model_dump_json(indent=2))
         return
-    for line in _describe(summary):
+    for line in _describe(summary, skipped_to):
         # Headers and titles come from the file, and must not be able to steer the terminal.
         typer.echo("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line))
 
@@ -98,6 +101,14 @@ def _open_store() -> "Database":
     from polytaste.store.database import Database
 
     return Database.open(Settings())
+
+
+def _has_store() -> bool:
+    from polytaste.settings import Settings
+    from polytaste.store.engines import database_url
+
+    url = database_url(Settings())
+    return url.get_backend_name() != "sqlite" or Path(str(url.database)).exists()
 
 
 def _import_demo() -> None:
@@ -137,7 +148,7 @@ def _progress_bar() -> Iterator["Progress"]:
         yield show
 
 
-def _describe(summary: "Summary") -> Iterator[str]:
+def _describe(summary: "Summary", skipped_to: Path) -> Iterator[str]:
     for file in summary.files:
         yield f"{file.name}: {file.format}, {file.rows:,} rows"
         yield "  " + "; ".join(f"{role} = {', '.join(names)}" for role, names in file.columns.items())
@@ -159,10 +170,17 @@ def _describe(summary: "Summary") -> Iterator[str]:
         "Times": summary.first_time and f"{summary.first_time:%F %R} to {summary.last_time:%F %R} UTC",
         "Without a time": summary.events_without_time and f"{summary.events_without_time:,} events",
         "Returns": (returns := summary.event_types.get("return")) and f"{returns:,}, which undo purchases",
-        "Skipped": summary.rows_without_user and f"{summary.rows_without_user:,} rows without a user",
-        "Repeats": summary.repeated_event_ids and f"{summary.repeated_event_ids:,} rows reuse an event_id",
     }
     yield from (f"{name:<16}{fact}" for name, fact in facts.items() if fact)
+    skipped = {
+        "rows without a user": summary.rows_without_user,
+        "rows of types that name no item": summary.rows_about_no_item,
+        "lines of cancelled or refunded orders": summary.cancelled_rows,
+        "rows that repeat an earlier one with its event_id": summary.repeated_event_ids,
+        "rows of erased users or deleted items; --restore-erased stores them": summary.erased_rows,
+        f"bad rows, written to {skipped_to}": summary.bad_rows,
+    }
+    yield from (f"{'Skipped':<16}{count:,} {what}" for what, count in skipped.items() if count)
     yield from (f"Note: {note}" for note in summary.notes)
     yield ""
     if summary.dry_run:
@@ -173,3 +191,5 @@ def _describe(summary: "Summary") -> Iterator[str]:
         f"Stored {summary.new_events:,} new events and {summary.changed_items:,} new or changed item records."
         + (f" {known:,} events were already in the store." if known else "")
     )
+    if summary.new_events:
+        yield f"To take the events back: polytaste imports undo {summary.import_id}"

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from polytaste.cli.experiments import REPORTS, Assignments, Cluster, Output, Seed, deliver, listed
+from polytaste.cli.reading import with_reading_options
 from polytaste.cli.train import progress_bar
 
 Names = list[str] | None
@@ -15,6 +16,7 @@ def _several(name: str, help: str) -> Any:
     return typer.Option(f"--{name}", f"--{name}s", metavar="A,B", help=help)
 
 
+@with_reading_options
 def evaluate(
     path: Annotated[
         Path | None, typer.Argument(help="A folder or zip that `import` reads. Left out: the store's data.")
@@ -50,6 +52,7 @@ def evaluate(
     seed: Seed = 0,
     output: Output = REPORTS,
     cluster: Cluster = None,
+    **reading: Any,
 ) -> None:
     """Compare models, algorithms and λ on held-back data, and write a report."""
     from polytaste.services.reports import evaluation, files, sources
@@ -68,7 +71,7 @@ def evaluate(
     files.check(output)
     with building.runner_for(settings) as runner, progress_bar() as progress:
         progress(0, "reading events")
-        source, dataset = sources.data(settings, path)
+        source, dataset = sources.data(settings, path, reading)
         report = evaluation.evaluate(
             source, dataset, entrants, protocol, shown=listed(metrics), runner=runner, progress=progress
         )

@@ -77,3 +77,14 @@ class UploadOptions(TypedDict, total=False):
     decimal: Literal[".", ","]
     category_separator: str
     encoding: str
+    no_header: bool
+    header_line: int
+    sheet: str
+    type_as: list[str]
+    unrated: list[float]
+    missing: list[str]
+    ids: Literal["as-written", "tidy"]
+    new_items: bool
+    append: bool
+    restore_erased: bool
+    skip_bad_rows: bool

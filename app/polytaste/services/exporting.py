@@ -1,7 +1,6 @@
 """Writing the store out as CSV files that `polytaste import` reads back without loss."""
 
 import csv
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
@@ -14,7 +13,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, Row, select
 
 from polytaste.errors import Conflict, Unavailable
-from polytaste.services import spreadsheet
+from polytaste.services import scratch, spreadsheet
 from polytaste.store import ratings, rows, snapshot, tables
 from polytaste.store.database import Database
 from polytaste.store.forms import Form
@@ -28,6 +27,16 @@ class Manifest(BaseModel):
     events: int
     items: int
     rating_scale: tuple[float, float] | None
+    """The declared one."""
+    inferred_scale: tuple[float, float] | None = None
+    early_ratings: tuple[float, ...] | None = None
+
+    @property
+    def scale(self) -> ratings.StoreScale | None:
+        """None where release 0.1.0 had no declared scale: it did not write the one that it inferred."""
+        if self.rating_scale is not None:
+            return ratings.StoreScale(self.rating_scale, True, None)
+        return self.inferred_scale and ratings.StoreScale(self.inferred_scale, False, self.early_ratings)
 
 
 def export(database: Database, folder: Path) -> Manifest:
@@ -38,11 +47,11 @@ def export(database: Database, folder: Path) -> Manifest:
                 raise Conflict(f"{folder / name} exists and is not part of an export. Choose another folder.")
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as scratch:
+        with scratch.folder(scratch.EXPORT, folder) as draft:
             with database.read() as connection:
-                manifest = _write_all(connection, Path(scratch))
+                manifest = _write_all(connection, draft)
             for name in (MANIFEST, ITEMS, EVENTS):
-                Path(scratch, name).replace(folder / name)
+                (draft / name).replace(folder / name)
     except OSError as error:
         raise Unavailable(f"Cannot write to {folder}: {error.strerror}.") from error
     return manifest
@@ -51,13 +60,15 @@ def export(database: Database, folder: Path) -> Manifest:
 def _write_all(connection: Connection, folder: Path) -> Manifest:
     current = connection.execute(select(tables.state)).one()
     scale = ratings.scale_in(current)
-    named: set[str] = set()
     event_header = ("user_id", "item_id", "type", "value", "timestamp", *EVENT_DETAILS)
-    item_header = ("item_id", *ITEM_FIELDS)
+    item_header = ("item_id", *ITEM_FIELDS, "deleted")
+    gone = set(connection.scalars(select(tables.items.c.item_id).where(tables.items.c.deleted)))
     manifest = Manifest(
-        events=_write(folder / EVENTS, event_header, _event_rows(connection, current, named)),
-        items=_write(folder / ITEMS, item_header, _item_rows(connection, named)),
+        events=_write(folder / EVENTS, event_header, _event_rows(connection, current)),
+        items=_write(folder / ITEMS, item_header, _item_rows(connection, gone)) - len(gone),
         rating_scale=scale.bounds if scale.declared else None,
+        inferred_scale=None if scale.declared else scale.bounds,
+        early_ratings=scale.early,
     )
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return manifest
@@ -75,14 +86,10 @@ def _write(path: Path, header: Sequence[str], pages: Iterable[Sequence[Sequence[
     return count
 
 
-def _event_rows(
-    connection: Connection, current: Row[Any], named: set[str]
-) -> Iterator[list[tuple[Any, ...]]]:
-    """Pages of CSV rows. The ids of the items that they name are added to `named`."""
+def _event_rows(connection: Connection, current: Row[Any]) -> Iterator[list[tuple[Any, ...]]]:
     escape = lru_cache(maxsize=200_000)(spreadsheet.escape)
     fields = (*rows.EVENT_FIELDS, *(tables.events.c[name] for name in EVENT_DETAILS))
     for page in snapshot.event_pages(connection, current, fields):
-        named.update(row[1] for row in page)
         micros = (np.array([row[4] or 0 for row in page], np.float64) * 1e6).round().astype("datetime64[us]")
         times = np.datetime_as_string(micros, timezone="UTC").tolist()
         details = (
@@ -95,15 +102,14 @@ def _event_rows(
         ]
 
 
-def _item_rows(connection: Connection, named: set[str]) -> Iterator[list[tuple[Any, ...]]]:
-    """A deleted item is left out, unless later events name it: then it has to arrive hidden."""
-    gone = set(connection.scalars(select(tables.items.c.item_id).where(tables.items.c.deleted))) - named
-    for page in rows.item_pages(connection):
-        kept = [item for item in page if item.item_id not in gone]
+def _item_rows(connection: Connection, gone: set[str]) -> Iterator[list[tuple[Any, ...]]]:
+    """The items that were written or deleted. One that only events have named must arrive as such."""
+    for page in rows.item_pages(connection, tables.items.c.position != 0):
         columns = (
-            (spreadsheet.escape(item.item_id) for item in kept),
-            *(_cells(form, map(attrgetter(name), kept)) for name, form in ITEM_FIELDS.items()),
-            [None] * len(kept),
+            (spreadsheet.escape(item.item_id) for item in page),
+            *(_cells(form, map(attrgetter(name), page)) for name, form in ITEM_FIELDS.items()),
+            ("true" if item.item_id in gone else None for item in page),
+            [None] * len(page),
         )
         yield list(zip(*columns, strict=True))
 

@@ -1,6 +1,6 @@
 """Writing and deleting items."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -70,9 +70,30 @@ def delete(database: Database, item_id: str) -> Change | None:
         if not rows.read_items(connection, items.c.item_id == item_id, ~items.c.deleted):
             return None
         events.remove(connection, tables.events.c.item_id == item_id)
-        change = changes.record(connection, "item_deleted", item_id)
-        _replace(connection, [Item(item_id, hidden=True)], change.position, deleted=True)
+        change = _mark_deleted(connection, item_id)
     database.scrub()
+    return change
+
+
+def keep_deleted(connection: Connection, item_ids: Collection[str]) -> int:
+    """Carry over another store's deletions, under the caller's lock. Returns how many items changed.
+
+    An item that this store knows is only hidden, because an import erases nothing.
+    """
+    if not item_ids:
+        return 0
+    found = select(items.c.item_id, items.c.deleted).where(bulk.among(connection, items.c.item_id, item_ids))
+    deleted = dict(bulk.fetch(connection, found))
+    new = [item_id for item_id in item_ids if item_id not in deleted]
+    for item_id in new:
+        _mark_deleted(connection, item_id)
+    hidden = [ItemRecord(item_id=item_id, hidden=True) for item_id, gone in deleted.items() if not gone]
+    return len(new) + write_all(connection, [(hidden, False)])
+
+
+def _mark_deleted(connection: Connection, item_id: str) -> Change:
+    change = changes.record(connection, "item_deleted", item_id)
+    _replace(connection, [Item(item_id, hidden=True)], change.position, deleted=True)
     return change
 
 

@@ -5,8 +5,8 @@ A scale that moved with later ratings would let a few of them change what all th
 
 import math
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection, Row, func, select, update
 
@@ -26,6 +26,18 @@ class StoreScale(NamedTuple):
     declared: bool = False
     early: tuple[float, ...] | None = ()
     """All the ratings so far, while they are too few to settle the scale; then None."""
+
+    @classmethod
+    def from_json(cls, fields: Sequence[Any]) -> Self:
+        bounds, declared, early = fields
+        return cls(bounds and tuple(bounds), declared, None if early is None else tuple(early))
+
+    def holds(self, rating: float) -> bool:
+        if self.bounds is None:
+            return False
+        low, high = self.bounds
+        # The first ratings seldom show whether a scale starts at 1 or at 0, and either is a dislike.
+        return (low if self.declared else min(low, 0)) <= rating <= high
 
 
 class OffScale(InvalidInput):
@@ -63,32 +75,54 @@ def admit(before: StoreScale, counts: Mapping[float, int]) -> StoreScale:
         return before
     after, highest, lowest = before, max(counts), min(counts)
     if before.early is not None:
-        every = Counter(before.early) + Counter(counts)
-        bounds = usual_scale(every)
-        if bounds[0] < -1 or bounds[1] > _HIGHEST_USUAL or (bounds[0] < 0 and bounds[1] > 1):
-            raise OffScale(lowest if bounds[0] < 0 else highest, before)
-        after = StoreScale(bounds, False, tuple(every.elements()) if every.total() < SETTLED_BY else None)
-    assert after.bounds is not None
-    low, high = after.bounds
-    if highest > high:
-        raise OffScale(highest, after)
-    # The first ratings seldom show whether a scale starts at 1 or at 0, and either is a dislike.
-    if lowest < (low if after.declared else min(low, 0)):
-        raise OffScale(lowest, after)
+        after = infer(Counter(before.early) + Counter(counts))
+        assert after.bounds is not None
+        low, high = after.bounds
+        if low < -1 or high > _HIGHEST_USUAL or (low < 0 and high > 1):
+            raise OffScale(lowest if low < 0 else highest, before)
+    for rating in (highest, lowest):
+        if not after.holds(rating):
+            raise OffScale(rating, after)
     return after
+
+
+def admit_import(
+    before: StoreScale, counts: Mapping[float, int], declared: Scale | None, exported: StoreScale | None
+) -> StoreScale:
+    """`admit`, for an import that declares a scale, or that brings the scale of the store that it is from."""
+    if declared is not None:
+        return admit(StoreScale(declared, True, None), counts)
+    if exported is None or exported.bounds is None:
+        return admit(before, counts)
+    # Release 0.1.0 took any rating, and what a store has taken must be able to move.
+    if before.bounds in (None, exported.bounds):
+        return before if before.declared or (before.early is None and not exported.declared) else exported
+    if before.bounds is not None and before.early is None and before.bounds[1] != exported.bounds[1]:
+        raise InvalidInput(
+            "The export's ratings go from {:g} to {:g}, and this store's from {:g} to {:g}. To read them all "
+            "on one scale, pass --rating-scale LOW:HIGH.".format(*exported.bounds, *before.bounds),
+            field="rating_scale",
+        )
+    return admit(exported if exported.declared else before, counts)
+
+
+def infer(counts: Counter[float]) -> StoreScale:
+    """The scale of a store that holds these ratings and no others."""
+    if not counts:
+        return StoreScale()
+    early = tuple(counts.elements()) if counts.total() < SETTLED_BY else None
+    return StoreScale(usual_scale(counts), False, early)
 
 
 def record(connection: Connection, before: StoreScale, after: StoreScale) -> None:
     """Under the lock, and before the change that holds the ratings, so that servers read those rightly."""
-    if after == before or after.bounds is None:
+    if after == before:
         return
-    if after.declared:
-        connection.execute(update(state).values(rating_low=after.bounds[0], rating_high=after.bounds[1]))
-    else:
-        inferred = {"bounds": after.bounds, "early": after.early}
-        connection.execute(update(state).values(inferred_scale=inferred))
-    if after.bounds != before.bounds:
-        changes.record(connection, "scale", "{!r}:{!r}".format(*map(float, after.bounds)))
+    low, high = after.bounds if after.bounds and after.declared else (None, None)
+    inferred = {"bounds": after.bounds, "early": after.early} if after.bounds and not after.declared else None
+    connection.execute(update(state).values(rating_low=low, rating_high=high, inferred_scale=inferred))
+    if after.bounds not in (None, before.bounds):
+        changes.record(connection, "scale", "{!r}:{!r}".format(*map(float, after.bounds or ())))
 
 
 def declare(database: Database, bounds: Scale) -> None:

@@ -6,31 +6,44 @@ has changed for anyone, and the next import clears the range.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import compress
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, delete, exists, select, update
 
 from polytaste.errors import Unavailable
-from polytaste.store import bulk, changes, events, items, ratings, rows, tables
+from polytaste.store import bulk, changes, events, imports, items, ratings, rows, tables
 from polytaste.store.database import Database
 from polytaste.store.tables import state
+from polytaste_models.data.scales import Scale
 
 CHUNK = 50_000
 
 Columns = Mapping[str, Sequence[Any]]
-"""Equally long lists for `user_id`, `item_id` and `type`, and any of `value`, `time` and the details."""
+"""Equally long lists for `user_id`, `item_id` and `type`, and any of `value`, `time` and the details.
+
+If one chunk has `order_id`, all must.
+"""
 
 
 @contextmanager
-def begin(database: Database, most: int, types: Iterable[str]) -> Iterator["Stage"]:
-    """Wait for other imports to end, then make room for up to `most` events of these types."""
+def turn(database: Database) -> Iterator[None]:
+    """Wait for other imports to end, and clear what a killed one left."""
     with database.exclusive("import"):
         with database.read() as connection:
             left = connection.execute(select(state.c.staged_from, state.c.staged_to)).one()
-        _clear(database, range(*left))
+        clear(database, range(*left))
+        yield
+
+
+@contextmanager
+def begin(
+    database: Database, most: int, types: Iterable[str], source: str = "", *, append: bool = False
+) -> Iterator["Stage"]:
+    """Make room for up to `most` events of these types. With `append`, only ids tell what is stored."""
+    with turn(database):
         with database.write() as connection:
             current = changes.lock(connection)
             events.note_types(connection, current, types)
@@ -39,16 +52,17 @@ def begin(database: Database, most: int, types: Iterable[str]) -> Iterator["Stag
                 update(state).values(staged_from=ids.start, staged_to=ids.stop, next_event=ids.stop)
             )
         try:
-            yield Stage(database, ids, has_history=current.event_count > 0)
+            yield Stage(database, ids, source, has_history=current.event_count > 0 and not append)
         finally:
             with suppress(Unavailable):
-                _clear(database, ids)
+                clear(database, ids)
 
 
 class Stage:
-    def __init__(self, database: Database, ids: range, *, has_history: bool) -> None:
+    def __init__(self, database: Database, ids: range, source: str, *, has_history: bool) -> None:
         self._database = database
         self._ids = ids
+        self._source = source
         self._has_history = has_history
         self._user_ids: dict[str, None] = {}
         self._item_ids: set[str] = set()
@@ -56,6 +70,7 @@ class Stage:
         self._unmatched: Counter[tuple[Any, ...]] = Counter()
         self._ratings: Counter[float] = Counter()
         self.added = 0
+        self.import_id: int | None = None
 
     def add(self, columns: Columns) -> None:
         """Stage the rows that are not stored yet. Each user's rows must follow one another."""
@@ -74,15 +89,27 @@ class Stage:
         self._item_ids.update(columns["item_id"])
         self._ratings.update(compress(columns.get("value", ()), map("rating".__eq__, columns["type"])))
 
-    def publish(self, batches: Iterable[items.Batch], scale: tuple[float, float] | None) -> int:
-        """Make the events count, with these items and this rating scale. Returns how many items changed."""
+    def publish(
+        self,
+        batches: Iterable[items.Batch],
+        scale: Scale | None,
+        exported: ratings.StoreScale | None = None,
+        deleted: Collection[str] = (),
+    ) -> int:
+        """Make the events count, with these items and this rating scale. Returns how many items changed.
+
+        An export also brings its store's scale, and the ids of the items that were deleted there.
+        """
         with self._database.write() as connection:
             before = ratings.scale_in(self._lock(connection))
-            given = before if scale is None else ratings.StoreScale(scale, True, None)
-            ratings.record(connection, before, ratings.admit(given, self._ratings))
-            changed = items.write_all(connection, batches)
-            if self.added:
-                events.publish(connection, self._ids[: self.added], self._user_ids, self._item_ids)
+            after = ratings.admit_import(before, self._ratings, scale, exported)
+            ratings.record(connection, before, after)
+            changed = items.write_all(connection, batches) + items.keep_deleted(connection, deleted)
+            ids = self._ids[: self.added]
+            if ids:
+                events.publish(connection, ids, self._user_ids, self._item_ids)
+            if ids or changed or before != after:
+                self.import_id = imports.record(connection, self._source, ids, changed, before, after)
             connection.execute(update(state).values(staged_from=0, staged_to=0))
         return changed
 
@@ -99,19 +126,24 @@ class Stage:
         return [each not in taken for each in zip(*(columns[name] for name in events.IDENTITY), strict=True)]
 
     def _new_by_content(self, columns: Columns) -> list[bool]:
-        """Match rows without an event_id to stored events one for one, so that only surplus copies count."""
+        """Match rows without an event_id to stored events one for one, so that only surplus copies count.
+
+        Lines of different orders are different events, but an event that has no order matches a line of any.
+        """
+        fields = (*rows.EVENT_FIELDS, *([tables.events.c.order_id] if "order_id" in columns else []))
         user_ids = columns["user_id"]
         blank = [None] * len(user_ids)
-        contents = list(zip(*(columns.get(field.name, blank) for field in rows.EVENT_FIELDS), strict=True))
+        contents = list(zip(*(columns.get(field.name, blank) for field in fields), strict=True))
         event_ids = columns.get("event_id", blank)
         unread = set(user_ids) - {self._last_user}
         unmatched = Counter({row: n for row, n in self._unmatched.items() if row[0] == self._last_user})
         # The last user's rows may go on in the next chunk, so all of that user's events are remembered.
         self._last_user = last = user_ids[-1]
-        wanted = set(contents)
+        orderless = [(*row[:-1], None) for row in contents] if "order_id" in columns else contents
+        wanted = {*contents, *orderless} if "order_id" in columns else set(contents)
         stored = tables.events.c
         with self._database.read() as connection:
-            query = select(*rows.EVENT_FIELDS).where(
+            query = select(*fields).where(
                 bulk.among(connection, stored.user_id, unread), stored.event_id.is_(None)
             )
             for page in connection.execution_options(yield_per=CHUNK).execute(query).partitions():
@@ -119,8 +151,9 @@ class Stage:
         self._unmatched = unmatched
         new = [True] * len(contents)
         for index, row in enumerate(contents if unmatched else ()):
-            if unmatched.get(row) and event_ids[index] is None:
-                unmatched[row] -= 1
+            match = row if unmatched.get(row) else orderless[index]
+            if unmatched.get(match) and event_ids[index] is None:
+                unmatched[match] -= 1
                 new[index] = False
         return new
 
@@ -129,12 +162,22 @@ def _keep(columns: Columns, flags: Sequence[bool]) -> Columns:
     return columns if all(flags) else {name: list(compress(cells, flags)) for name, cells in columns.items()}
 
 
-def _clear(database: Database, ids: range) -> None:
-    """Delete the events staged under these ids, a part at a time, unless they have been published."""
+def clear(database: Database, ids: range) -> int:
+    """Delete the events staged under these ids, a part at a time, unless they have been published.
+
+    Users who are left with no event go too. Returns the number of events.
+    """
+    stored, users, removed = tables.events.c, tables.users, 0
     for start in ids[::CHUNK]:
         stop = min(start + CHUNK, ids.stop)
+        part = rows.within(range(start, stop))
         with database.write() as connection:
             if changes.lock(connection).staged_to != ids.stop:
-                return
-            events.remove(connection, rows.within(range(start, stop)))
+                break
+            named = connection.scalars(select(stored.user_id).where(part)).all()
+            events.remove(connection, part)
+            idle = ~exists().where(stored.user_id == users.c.user_id)
+            connection.execute(delete(users).where(bulk.among(connection, users.c.user_id, set(named)), idle))
             connection.execute(update(state).values(staged_from=stop))
+        removed += len(named)
+    return removed

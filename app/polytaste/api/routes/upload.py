@@ -1,8 +1,6 @@
 """Importing a file over HTTP."""
 
-from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import anyio
@@ -14,7 +12,7 @@ from polytaste.api.routing import Injected, Route
 from polytaste.api.schemas.limits import MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES
 from polytaste.api.schemas.upload import UploadQuery
 from polytaste.errors import Unavailable
-from polytaste.services import importing
+from polytaste.services import importing, scratch
 
 router = APIRouter(route_class=Route, tags=["Data"], dependencies=[ADMIN_KEY])
 
@@ -30,16 +28,16 @@ async def upload(
 ) -> importing.Summary:
     """Import the file that is the body, all of it or nothing, as `polytaste import` would."""
     try:
-        with TemporaryDirectory(prefix="polytaste-upload-") as folder:
-            path = Path(folder, query.filename)
+        with ExitStack() as stack:
+            # Clearing the folders of killed imports may take a while.
+            folder = await run_in_threadpool(lambda: stack.enter_context(scratch.folder(scratch.UPLOAD)))
+            path = folder / query.filename
             asked = importing.Request(
                 path=path if query.kind == "archive" else None,
                 events=path if query.kind == "events" else None,
                 items=path if query.kind == "items" else None,
-                columns=importing.parse_columns(query.column),
-                rating_scale=importing.parse_scale(query.rating_scale),
                 max_bytes=MAX_UNPACKED_BYTES,
-                **query.model_dump(exclude={"kind", "filename", "column", "rating_scale"}),
+                **importing.parse_options(query.model_dump(exclude={"kind", "filename"})),
             )
             async with await anyio.open_file(path, "wb") as file:
                 async for chunk in request.stream():

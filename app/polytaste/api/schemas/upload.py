@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, FiniteFloat, field_validator
 
 from polytaste.api.schemas.fields import Input
 from polytaste.api.schemas.requests import Name, many
@@ -10,7 +10,7 @@ from polytaste.api.schemas.requests import Name, many
 
 class UploadQuery(Input):
     kind: Literal["events", "items", "archive"] = Field(
-        description="A table of events or of items, or the zip of a MovieLens or Last.fm data set."
+        description="A table of events or of items, or the zip of a data set, an export or a Parquet folder."
     )
     filename: str = Field(
         pattern=r"^[^/\\\x00-\x1f\x7f]*[^/\\\x00-\x1f\x7f.]$",
@@ -28,6 +28,23 @@ class UploadQuery(Input):
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
     category_separator: Name | None = Field(default=None, description="What stands between categories.")
     encoding: Name = Field(default="utf-8", description="Of a text file.")
+    no_header: bool = Field(default=False, description="The columns are then named 1, 2, 3 and so on.")
+    header_line: int | None = Field(default=None, ge=1, le=10**6, description="Where the header is.")
+    sheet: Name | None = Field(default=None, description="Of a workbook that has several.")
+    type_as: list[Name] = many("`NAME=TYPE`: store the file's type NAME as TYPE.")
+    unrated: list[FiniteFloat] = many('A rating that means "seen, not rated".')
+    missing: list[Name] = many("A word that stands for an empty cell.")
+    ids: Literal["as-written", "tidy"] | None = Field(
+        default=None, description="For ids such as `NULL` or `42.0`. `tidy` drops the `.0`."
+    )
+    new_items: bool = Field(default=False, description="The ids are meant not to match the catalogue's.")
+    append: bool = Field(default=False, description="Store rows even if equal events are stored.")
+    restore_erased: bool = Field(
+        default=False, description="Also store the rows of erased users and deleted items."
+    )
+    skip_bad_rows: bool = Field(
+        default=False, description="Leave out rows that cannot be read. The answer lists the first 100."
+    )
 
     @field_validator("filename")
     @classmethod

@@ -6,9 +6,11 @@ from polytaste.services.importing.request import (
     Request,
     Summary,
     parse_columns,
+    parse_options,
     parse_scale,
 )
 from polytaste.services.importing.service import preview, read_dataset, run
+from polytaste.services.importing.undoing import undo
 
 __all__ = [
     "FileSummary",
@@ -16,8 +18,10 @@ __all__ = [
     "Request",
     "Summary",
     "parse_columns",
+    "parse_options",
     "parse_scale",
     "preview",
     "read_dataset",
     "run",
+    "undo",
 ]

@@ -6,7 +6,7 @@ from itertools import product
 import duckdb
 
 from polytaste.errors import InvalidInput
-from polytaste.services.importing.workspace import Table, Workspace, excerpt, quote
+from polytaste.services.importing.workspace import Table, Workspace, excerpt, quote, strings
 from polytaste.store import limits
 
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC|[+-]\d\d(:?\d\d)?)?)?"
@@ -16,6 +16,38 @@ _CLOCKS = (" %H:%M:%S", " %H:%M", "", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p
 _NAMED_MONTHS = ("%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _ORDERS = {"day-first": ("%d %m %y", "%d %m %Y"), "month-first": ("%m %d %y", "%m %d %Y")}
 _SPREADSHEET_DAYS_TO_1970 = 25_569
+_SPREADSHEET_DAYS = (30_000, 60_000)
+"""From 1982 to 2064."""
+_CURRENCY = r"(\p{Sc}|USD|EUR|GBP|\s)+"
+
+NO_ID = ("NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "(not set)")
+"""What databases, spreadsheets, pandas and Google Analytics write for nothing."""
+_NO_NUMBER = sorted({*map(str.lower, NO_ID), "na", "none", "nat", "-", "0000-00-00", "0000-00-00 00:00:00"})
+
+
+def clear_missing(space: Workspace, table: Table) -> None:
+    """Empty the cells that hold a program's word for nothing, where it cannot be meant as written."""
+    for role in ("value", "timestamp", "price"):
+        for cell in table.cells(role):
+            # The first tests spare the cells that begin with a digit, which are nearly all.
+            wordy = f"({cell} < '0' OR {cell} >= ':' OR prefix({cell}, '0000-'))"
+            missing = f"list_contains([{', '.join(map(quote, _NO_NUMBER))}], lower({cell}))"
+            space.db.execute(f"UPDATE {table.name} SET {cell} = NULL WHERE {wordy} AND {missing}")
+    for cell in (*table.cells("order"), *table.cells("event_id")):
+        space.db.execute(f"UPDATE {table.name} SET {cell} = NULL WHERE {cell} IN {strings(NO_ID)}")
+    for cell in table.cells("price"):
+        bare = rf"regexp_replace({cell}, '^{_CURRENCY}|{_CURRENCY}$', '', 'g')"
+        space.db.execute(f"UPDATE {table.name} SET {cell} = {bare} WHERE try_cast({cell} AS DOUBLE) IS NULL")
+
+
+def read_yes_and_no(space: Workspace, table: Table) -> bool:
+    """Turn values that are all true or false into 1 and 0. Returns whether they were."""
+    cell = table.cell("value")
+    other = f"FROM {table.name} WHERE lower({cell}) NOT IN ('true', 'false', 'yes', 'no') LIMIT 1"
+    if len(table.cells("value")) != 1 or space.one(other):
+        return False
+    space.db.execute(f"UPDATE {table.name} SET {cell} = (lower({cell}) IN ('true', 'yes'))::INT")
+    return True
 
 
 def number(space: Workspace, table: Table, role: str) -> str:
@@ -36,8 +68,12 @@ def number(space: Workspace, table: Table, role: str) -> str:
         THEN try_cast(replace({cell}, ',', '.') AS DOUBLE) END"""
 
 
+def is_ambiguous(text: str) -> bool:
+    return re.fullmatch(r"[-+]?\d{1,3}([.,'’\s]\d{3})+([.,]\d+)?|[-+]?\d+[.,]\d+", text) is not None
+
+
 def number_fault(role: str, text: str) -> str:
-    if re.fullmatch(r"[-+]?\d+([.,'’\s]\d+)+", text):
+    if is_ambiguous(text):
         return (
             f"the {role} {excerpt(text)} could be read in two ways. Pass --decimal . or --decimal , to say."
         )
@@ -75,25 +111,38 @@ def _unix(amount: str) -> str:
 
 
 def _numeric(space: Workspace, table: Table, amount: str, low: float, high: float) -> str:
-    cell = table.cell("timestamp")
-    for digits, pattern in ((4, "%Y"), (8, "%Y%m%d"), (14, "%Y%m%d%H%M%S")):
-        if low >= 1950 * 10 ** (digits - 4) and high < 2100 * 10 ** (digits - 4):
-            written = _by_pattern(space, cell, pattern)
-            if not space.one(f"FROM {table.name} WHERE {amount} != 0 AND {written} IS NULL LIMIT 1"):
-                space.notes.append(
-                    f"{table.label}: times were read as {pattern}. If they are not, pass --date-format unix."
-                )
-                return f"CASE WHEN {amount} = 0 THEN 0 ELSE {written} END"
-    if low >= 30_000 and high < 60_000:
-        row, text = space.one(
-            f"SELECT rowid, {cell} FROM {table.name} WHERE {amount} != 0 ORDER BY 1 LIMIT 1"
-        )
-        raise table.error(
-            row,
-            f"the time {excerpt(text)} looks like a spreadsheet's day number. "
-            "Pass --date-format excel or --date-format unix.",
-        )
-    return _unix(amount)
+    """The rule for live events, which takes each number by itself, unless the column casts doubt on it."""
+    years = limits.COMPACT_YEARS
+
+    def span(digits: int) -> tuple[int, int]:
+        return years.start * 10 ** (digits - 4), years.stop * 10 ** (digits - 4)
+
+    for (start, stop), what, form in (
+        (span(4), "a year", "%Y"),
+        (span(12), "a date and a time of day", "%Y%m%d%H%M"),
+        (_SPREADSHEET_DAYS, "a spreadsheet's day number", "excel"),
+    ):
+        if start <= low and high < stop:
+            row, text = space.one(
+                f"SELECT rowid, {table.cell('timestamp')} FROM {table.name} WHERE {amount} != 0 "
+                "ORDER BY 1 LIMIT 1"
+            )
+            raise table.error(
+                row,
+                f"the time {excerpt(text)} looks like {what}. Pass --date-format {form} or "
+                "--date-format unix.",
+            )
+    branches = []
+    for digits, pattern in limits.COMPACT_DATES.items():
+        start, stop = span(digits)
+        if low < stop and high >= start:
+            date = _by_pattern(space, f"try_cast({amount} AS BIGINT)::VARCHAR", pattern)
+            # Among nothing but dates, 20240230 is a slip and not a moment in 1970.
+            found = date if start <= low and high < stop else f"coalesce({date}, {_unix(amount)})"
+            branches.append(
+                f"WHEN {amount} >= {start} AND {amount} < {stop} AND {amount} % 1 = 0 THEN {found}"
+            )
+    return f"CASE {' '.join(branches)} ELSE {_unix(amount)} END" if branches else _unix(amount)
 
 
 def _by_pattern(space: Workspace, cell: str, pattern: str) -> str:

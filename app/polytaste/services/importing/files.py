@@ -32,10 +32,12 @@ class Source:
     header: tuple[str, ...] | None = None
     """The column names of a file that has no header row."""
     quoted: bool = True
+    stands_for: str | None = None
+    """The sheet or query that the file was written from. Its rows are counted, and not its lines."""
 
     @property
     def label(self) -> str:
-        return "".join(letter if letter.isprintable() else "?" for letter in self.file.name)
+        return printable(self.stands_for or self.file.name)
 
     @property
     def suffix(self) -> str:
@@ -77,6 +79,10 @@ class Source:
                 if "\ufffd" in line:
                     return f", line {number}"
         return ""
+
+
+def printable(name: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in name)
 
 
 def unpack(space: Workspace, source: Source, stream: IO[Any]) -> Path:

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
@@ -12,8 +11,10 @@ from typing import Any
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from polytaste.errors import InvalidInput
 from polytaste.services.importing import cells
-from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain
+from polytaste.services.importing.headers import matches
+from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain, strings
 from polytaste.store import limits
 from polytaste.store.records import ITEM_FIELDS, Categories, ItemRecord
 
@@ -26,6 +27,47 @@ _FIELDS = [name for name in ITEM_FIELDS if name != "categories"]
 _NO_CATEGORY = "(no genres listed)"
 _CATEGORIES = TypeAdapter[dict[str, float]](Categories)
 
+_LIST_SHARE = 0.2
+"""If so many categories hold a comma, the cells are lists."""
+_ONE_NAME = re.compile(r"[^;]*,[^,;]*(&| and )[^,;]*")
+"""As in "Health, Beauty & Care"."""
+_DOUBTFUL_NAMES = "title description tags category"
+"""In an events file, such a column may be about the event."""
+
+
+class _Fault(Exception):
+    """Its arguments are a row and a cause."""
+
+
+def in_events(space: Workspace, table: Table) -> "Items | None":
+    """The titles and categories that an events file gives, apart from columns that change with every row."""
+    roles = dict(table.roles)
+    for role in ("title", "categories"):
+        names = table.names(role)
+        if (
+            len(names) == 1
+            and matches(_DOUBTFUL_NAMES, names[0])
+            and not space.chose(table, role)
+            and _seldom_repeats(space, table, table.cell(role))
+        ):
+            del roles[role]
+            space.notes.append(
+                f"{table.label}: {names[0]!r} differs between an item's rows, so it is not the item's. "
+                f"To use it, pass --column {role}=NAME."
+            )
+    table.roles = roles
+    return Items(space, table, from_events=True) if roles.keys() & {"title", "categories", "text"} else None
+
+
+def _seldom_repeats(space: Workspace, table: Table, cell: str) -> bool:
+    """Whether most rows differ from their item's commonest cell. An order line's odd remark does not."""
+    commonest, rows = space.one(
+        f"""SELECT sum(most), sum(every) FROM (SELECT max(n) AS most, sum(n) AS every FROM (
+                SELECT {table.cell("item")} AS id, {cell}, count(*) AS n FROM {table.name}
+                WHERE {cell} IS NOT NULL GROUP BY ALL) GROUP BY id HAVING every > 1)"""
+    )
+    return bool(rows and 2 * commonest <= rows)
+
 
 class Items:
     """The items that a file describes. An empty cell says nothing, so the stored field keeps its value."""
@@ -35,10 +77,13 @@ class Items:
         self._space = space
         self._table = table
         self._separator = "|" if table.exported else space.request.category_separator or "|"
-        self._facets = [f"{name}:" for name in table.names("categories")]
-        if len(self._facets) == 1:
-            self._facets = [""]
+        names = table.names("categories")
+        # One field at two depths, as in an order and in its lines, is no pair of facets.
+        are_facets = len({name.rpartition(".")[2] for name in names}) > 1 or not any("." in n for n in names)
+        self._facets = [f"{name}:" if are_facets and len(names) > 1 else "" for name in names]
         self._disputed = 0
+        self._has_lists = False
+        self._faults: set[str] = set()
         self.name = space.new_name()
         self._group_rows()
         self.categories: set[str] = set()
@@ -61,21 +106,26 @@ class Items:
         """Fold identical rows, so that millions of order lines cost no more than their few titles."""
         space, table = self._space, self._table
         item, weight = table.cell("item"), cells.number(space, table, "weight")
-        kept = f"{table.cell('user')} IS NOT NULL" if self.from_events else table.filled
+        described = [*(table.cell(role) for role in _FIELDS), *table.cells("categories")]
+        kept = table.filled
+        if self.from_events:
+            # An item that events only name is not written.
+            kept = f"{table.cell('user')} IS NOT NULL AND coalesce({', '.join(described)}) IS NOT NULL"
         written = table.cell("weight")
         unreadable = f"{written} IS NOT NULL AND NOT coalesce(abs({weight}) <= {limits.MAX_MAGNITUDE}, false)"
-        found = space.one(
+        found = space.rows(
             f"""SELECT rowid, {item}, {written} FROM {table.name}
-                WHERE {kept} AND ({item} IS NULL OR {unreadable}) ORDER BY 1 LIMIT 1"""
+                WHERE {kept} AND ({item} IS NULL OR {unreadable}) ORDER BY 1"""
         )
-        if found:
-            row, item_id, text = found
-            raise table.error(
-                row, "the item id is empty." if item_id is None else cells.number_fault("weight", text)
-            )
+        space.reject(
+            table,
+            (
+                (row, "the item id is empty." if item_id is None else cells.number_fault("weight", text))
+                for row, item_id, text in found
+            ),
+        )
         # A file of tags with a user column holds one vote to a row.
         votes = "count(*)" if "user" in table.roles and not self.from_events else "NULL"
-        described = [*(table.cell(role) for role in _FIELDS), *table.cells("categories")]
         space.db.execute(
             f"""CREATE TABLE {self.name} AS SELECT {item} AS item_id, min(rowid) AS line, count(*) AS copies,
                 coalesce(sum({weight}), {votes}) AS weight,
@@ -95,20 +145,40 @@ class Items:
                 self.sample.append(record)
             self.categories.update(record.categories or ())
             if record.vector and (length := length or len(record.vector)) != len(record.vector):
-                raise table.error(
-                    row, f"this vector has {len(record.vector)} numbers, and others have {length}."
-                )
+                cause = f"this vector has {len(record.vector)} numbers, and others have {length}."
+                self._reject(record.item_id, row, cause)
+        if self._faults:
+            space.db.execute(f"DELETE FROM {self.name} WHERE item_id IN {strings(self._faults)}")
         if self._disputed:
             space.notes.append(
                 f"{table.label}: {self._disputed:,} items have rows that disagree; the commonest won."
             )
-        if space.request.category_separator is None and not table.exported:
-            lists = [name for name in self.categories if "," in name or ";" in name]
-            if len(lists) * 5 > len(self.categories):
-                space.notes.append(
-                    f"{table.label}: {excerpt(min(lists))} was read as one category. If it is a list, "
-                    "pass --category-separator."
-                )
+        if space.request.category_separator is None and not table.exported and not self._has_lists:
+            self._ask_about_lists()
+
+    def _ask_about_lists(self) -> None:
+        def parts(name: str) -> list[str]:
+            return [part.strip() for part in re.split("[,;]", name)]
+
+        uses = Counter(part for name in self.categories for part in parts(name))
+        lists = [
+            name
+            for name in self.categories
+            if len(parts(name)) > 1
+            and (not _ONE_NAME.fullmatch(name) or min(map(uses.__getitem__, parts(name))) > 1)
+        ]
+        if len(lists) > _LIST_SHARE * len(self.categories):
+            example = min(lists)
+            raise InvalidInput(
+                f"{self._table.label}: {excerpt(example)} could be one category or a list. Pass "
+                f"--category-separator '{';' if ';' in example else ','}' to split it, or "
+                "--category-separator '|' to keep it whole.",
+                field="category_separator",
+            )
+
+    def _reject(self, item_id: str, row: int, cause: str) -> None:
+        self._space.bad_rows.add(self._table.origin, [(row, cause)])
+        self._faults.add(item_id)
 
     def _records(self) -> Iterator[tuple[int, int, ItemRecord]]:
         """Each item's first row, the length of the cells that it was read from, and its record."""
@@ -116,14 +186,18 @@ class Items:
         rows = chain.from_iterable(self._space.pages(f"FROM {self.name} ORDER BY item_id, line", BATCH))
         for item_id, group in groupby(rows, itemgetter(0)):
             own = list(group)
-            fields, size = self._fields(own)
             try:
-                yield own[0][1], size, ItemRecord.model_validate({"item_id": item_id, **fields})
+                fields, size = self._fields(own)
+                record = ItemRecord.model_validate({"item_id": item_id, **fields})
+            except _Fault as fault:
+                self._reject(item_id, *fault.args)
             except ValidationError as error:
                 field = error.errors()[0]["loc"][0]
-                raise self._table.error(
-                    own[0][1], f"the {field} of {excerpt(item_id)} is wrong: {explain(error)}."
-                ) from None
+                self._reject(
+                    item_id, own[0][1], f"the {field} of {excerpt(item_id)} is wrong: {explain(error)}."
+                )
+            else:
+                yield own[0][1], size, record
 
     def _fields(self, rows: Sequence[tuple[Any, ...]]) -> tuple[dict[str, Any], int]:
         size = 0
@@ -158,13 +232,13 @@ class Items:
             return ITEM_FIELDS[role].from_cell(text)
         except ValueError as error:
             why = explain(error) if isinstance(error, ValidationError) else error
-            raise self._table.error(row, f"the {role} cell {excerpt(text)} cannot be read: {why}.") from None
+            raise _Fault(row, f"the {role} cell {excerpt(text)} cannot be read: {why}.") from None
 
     def _category_names(self, text: str) -> object:
-        if not self._table.exported:
-            text = unicodedata.normalize("NFC", text)
         if re.match(r"""[\[{]\s*(["'{\[\]}]|\d+\s*(,|\]$))""", text):
+            self._has_lists = True
             return _collection(text)
+        self._has_lists |= self._separator in text
         return [
             name.strip()
             for name in text.split(self._separator)

@@ -1,5 +1,6 @@
 """Recognising a folder or zip by its files: a published data set, or an export."""
 
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -11,12 +12,14 @@ from pydantic import ValidationError
 
 from polytaste.errors import InvalidInput
 from polytaste.services import exporting
-from polytaste.services.importing import tables
+from polytaste.services.importing import parquet, queries, tables, workbooks
 from polytaste.services.importing.files import File, Source
 from polytaste.services.importing.headers import EVENTS, ITEMS, Kind
 from polytaste.services.importing.workspace import Table, Workspace, explain, quote
+from polytaste.store.ratings import StoreScale
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", *parquet.SUFFIXES, *workbooks.SUFFIXES)
+_STEMS = ("events.", "items.")
 _RATING_COLUMNS = ("user_id", "item_id", "rating", "timestamp")
 _GENRE_FLAGS = (
     "unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama",
@@ -32,7 +35,7 @@ class Loaded:
     events: Table | None
     items: Table | None
     event_type: str | None = None
-    rating_scale: tuple[float, float] | None = None
+    exported_scale: StoreScale | None = None
 
 
 def load(space: Workspace) -> Loaded:
@@ -42,10 +45,12 @@ def load(space: Workspace) -> Loaded:
         return _own_tables(space, request.events, request.items)
     if not request.path.exists():
         raise InvalidInput(f"Cannot read {request.path}: No such file or directory.")
-    if request.path.is_file() and request.path.suffix.lower() != ".zip":
+    if request.path.suffix.lower() in parquet.SUFFIXES or (
+        request.path.is_file() and request.path.suffix.lower() != ".zip"
+    ):
         return _own_tables(space, request.path, None)
     with _folders(request.path) as folders:
-        for files in folders:
+        for folder, files in folders:
             for needed, reader in _LAYOUTS:
                 if needed[0] in files:
                     if missing := [name for name in needed if name not in files]:
@@ -53,12 +58,12 @@ def load(space: Workspace) -> Loaded:
                             f"{request.path.name} has {needed[0]} but lacks {', '.join(missing)}."
                         )
                     return reader(space, files)
-            events, items = (
-                [f for name, f in files.items() if name.startswith(stem)] for stem in ("events.", "items.")
-            )
+            events, items = ([f for name, f in files.items() if name.startswith(stem)] for stem in _STEMS)
             if max(len(events), len(items)) == 1:
                 return _own_tables(space, next(iter(events), None), next(iter(items), None))
             found = [file for file in files.values() if Source(file).suffix in _TABLE_SUFFIXES]
+            if _are_parts(folder, found):
+                return _own_tables(space, folder, None)
             if len(found) == 1:
                 return _own_tables(space, found[0], None)
     raise InvalidInput(
@@ -68,7 +73,7 @@ def load(space: Workspace) -> Loaded:
 
 
 @contextmanager
-def _folders(path: Path) -> Iterator[list[Files]]:
+def _folders(path: Path) -> Iterator[list[tuple[File, Files]]]:
     """The files at the top, then those in its only subfolder, which is how archives usually unpack."""
     with ExitStack() as stack:
         try:
@@ -77,34 +82,56 @@ def _folders(path: Path) -> Iterator[list[Files]]:
                 entry for entry in top.iterdir() if entry.is_dir() and not entry.name.startswith(("__", "."))
             ]
             folders = [top, *inner] if len(inner) == 1 else [top]
-            found: list[Files] = [
-                {f.name.lower(): f for f in folder.iterdir() if f.is_file()} for folder in folders
+            found: list[tuple[File, Files]] = [
+                (folder, {f.name.lower(): f for f in folder.iterdir() if _is_table(f)}) for folder in folders
             ]
         except (OSError, zipfile.BadZipFile) as error:
             raise InvalidInput(f"Cannot read {path.name}: {error}.") from error
         yield found
 
 
-def _own_tables(space: Workspace, events: File | None, items: File | None) -> Loaded:
-    def table(file: File | None, kind: Kind) -> Table | None:
-        return None if file is None else tables.load(space, Source(file, space.request.encoding), kind)
+def _is_table(entry: File) -> bool:
+    return entry.is_file() or (Source(entry).suffix in parquet.SUFFIXES and entry.name.startswith(_STEMS))
 
-    loaded = Loaded("tables", table(events, EVENTS), table(items, ITEMS))
+
+def _are_parts(folder: File, found: list[File]) -> bool:
+    """Whether a folder is one table: partitions, or Parquet files whose names differ only by numbers."""
+    if any(entry.is_dir() and "=" in entry.name for entry in folder.iterdir()):
+        return True
+    stems = {re.split(r"\d", file.name)[0] for file in found}
+    return (
+        len(stems) == 1 and all(Source(file).suffix in parquet.SUFFIXES for file in found) and len(found) > 1
+    )
+
+
+def _own_tables(space: Workspace, events: File | None, items: File | None) -> Loaded:
+    request = space.request
+
+    def table(file: File | None, query: str | None, what: str, kind: Kind) -> Table | None:
+        if query is not None:
+            return tables.load(space, queries.fetch(space, query, what), kind)
+        return None if file is None else tables.load(space, Source(file, request.encoding), kind)
+
+    loaded = Loaded(
+        "tables",
+        table(events, request.events_query, "events", EVENTS),
+        table(items, request.items_query, "items", ITEMS),
+    )
     if events is not None and loaded.events is not None and loaded.events.exported:
         return replace(
             loaded,
             source="export",
-            rating_scale=_exported_scale(cast(File, events.parent) / exporting.MANIFEST),
+            exported_scale=_exported_scale(cast(File, events.parent) / exporting.MANIFEST),
         )
     return loaded
 
 
-def _exported_scale(manifest: File) -> tuple[float, float] | None:
+def _exported_scale(manifest: File) -> StoreScale | None:
     if not manifest.is_file():
         return None
     with Source(manifest).bytes() as stream:
         try:
-            return exporting.Manifest.model_validate_json(stream.read(100_000)).rating_scale
+            return exporting.Manifest.model_validate_json(stream.read(100_000)).scale
         except ValidationError as error:
             raise InvalidInput(
                 f"{manifest.name} is damaged or from a newer Polytaste: {explain(error)}."

@@ -1,56 +1,78 @@
-"""`settle_event` as SQL, so that millions of rows follow it without passing through Python.
+"""`settle_event` as a table, so that millions of rows follow it without passing through Python.
 
-The rule sees only an event's type and the sign of its value, and it treats all of a user's own types
-alike. So it is asked once about each case, and its answers become CASE expressions.
+The rule sees only an event's type and the sign of its value. So it is asked once about each type that the
+file holds, with each sign, and the rows are joined to its answers.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
-from polytaste.services.importing.workspace import quote
-from polytaste_models.data.events import EVENT_TYPES, settle_event
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from polytaste.errors import InvalidInput
+from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain
+from polytaste.store import limits
+from polytaste.store.records import EventType
+from polytaste_models.data.events import settle_event
 from polytaste_models.errors import ModelError
 
-# Stands for every type that `EVENT_TYPES` does not name. No real type is empty.
-_OWN = ""
+JOIN = "JOIN meanings ON meanings.written = coalesce(kind, '') AND meanings.sign = coalesce(sign(amount), 2)"
+"""For rows that have the columns `kind` and `amount`. It adds `type`, and `refusal` where there is one."""
+VALUE = "CASE WHEN amount = 0 THEN meanings.unit ELSE abs(amount) * meanings.unit END"
+
+_SIGNS = {-1: -1.0, 0: 0.0, 1: 1.0, 2: None}
+_SPELLINGS_PER_TYPE = 4
+"""Such as View, VIEW and view."""
+_TYPE = TypeAdapter[str](EventType)
+_COLUMNS = (
+    '[{"written": "VARCHAR", "sign": "INT", "type": "VARCHAR", "unit": "DOUBLE", "refusal": "VARCHAR"}]'
+)
 
 
-class Settled(NamedTuple):
-    """SQL for what is stored. A row that is refused keeps its type and value."""
-
-    type: str
-    value: str
-    refusal: str
-    """Why the row cannot be stored, or NULL."""
-
-
-def settle(kind: str, amount: str) -> Settled:
-    """The rule, applied to the columns of these names."""
-    types, values, refusals = [], [], []
-    for name, value, condition in _cases(kind, amount):
-        try:
-            stored_name, stored_value = settle_event(name, value)
-        except ModelError as error:
-            refusals.append((condition, quote(str(error))))
-            continue
-        if stored_name != name:
-            types.append((condition, quote(stored_name)))
-        if stored_value != value:
-            values.append((condition, f"-{amount}"))
-    return Settled(_choice(types, kind), _choice(values, amount), _choice(refusals, "NULL"))
+def checked_type(name: str, field: str) -> str:
+    """A type that an option gives, as it is stored."""
+    try:
+        return _TYPE.validate_python(name)
+    except ValidationError as error:
+        raise InvalidInput(f"The event type {_not_allowed(name, error)}", field=field) from None
 
 
-def _cases(kind: str, amount: str) -> Iterator[tuple[str | None, float | None, str]]:
-    """A type and a value, and SQL that is true of the rows that they stand for."""
-    names: dict[str | None, str] = {
-        None: f"{kind} IS NULL",
-        **{name: f"{kind} = {quote(name)}" for name in EVENT_TYPES},
-        _OWN: f"{kind} NOT IN ({', '.join(map(quote, EVENT_TYPES))})",
+def written_types(space: Workspace, table: Table) -> list[str]:
+    if "type" not in table.roles:
+        return []
+    most, cell = _SPELLINGS_PER_TYPE * limits.MAX_EVENT_TYPES, table.cell("type")
+    found = space.column(f"SELECT DISTINCT {cell} FROM {table.name} WHERE {cell} IS NOT NULL LIMIT {most}")
+    if len(found) == most or len({name.strip().lower() for name in found}) > limits.MAX_EVENT_TYPES:
+        raise InvalidInput(
+            f"{table.label} has more than {limits.MAX_EVENT_TYPES:,} event types. If "
+            f"{table.names('type')[0]!r} is not the type, pass --column type= to ignore it."
+        )
+    return found
+
+
+def create_meanings(space: Workspace, written: Iterable[str]) -> None:
+    renamed = {
+        checked_type(old, "type_as"): checked_type(new, "type_as") for old, new in space.request.type_as
     }
-    for value, sign in ((1.0, ">= 0"), (None, "IS NULL"), (-1.0, "< 0")):
-        for name, is_named in names.items():
-            yield name, value, f"{amount} {sign} AND {is_named}"
+    answers = [answer for name in {"", *written} for answer in _answers(name, renamed)]
+    space.db.execute(
+        f"CREATE TABLE meanings AS SELECT unnest(from_json(?, '{_COLUMNS}'), recursive := true)",
+        [orjson.dumps(answers).decode()],
+    )
 
 
-def _choice(branches: list[tuple[str, str]], otherwise: str) -> str:
-    return f"CASE {' '.join(f'WHEN {when} THEN {then}' for when, then in branches)} ELSE {otherwise} END"
+def _answers(written: str, renamed: dict[str, str]) -> Iterator[dict[str, object]]:
+    for sign, value in _SIGNS.items():
+        answer: dict[str, object] = {"written": written, "sign": sign}
+        try:
+            name = _TYPE.validate_python(written) if written.strip() else None
+            answer["type"], answer["unit"] = settle_event(renamed.get(name or "", name), value)
+        except ValidationError as error:
+            answer["refusal"] = f"the event type {_not_allowed(written, error)}"
+        except ModelError as error:
+            answer["refusal"] = f"{error}."
+        yield answer
+
+
+def _not_allowed(name: str, error: ValidationError) -> str:
+    return f"{excerpt(name)} is not allowed: {explain(error)}."

@@ -1,8 +1,7 @@
 """The scratch space of one import: a folder, and a DuckDB that spills into it beyond a fixed memory."""
 
-import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
@@ -10,14 +9,28 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import orjson
 from pydantic import ValidationError
 
 from polytaste.errors import InvalidInput, Unavailable
-from polytaste.services.importing.headers import Roles
+from polytaste.services import scratch
+from polytaste.services.importing.bad_rows import BadRows, Origin
+from polytaste.services.importing.headers import JOINED, Roles, spelling
 from polytaste.services.importing.long_cells import LongCells
-from polytaste.services.importing.request import FileSummary, Progress, Request
+from polytaste.services.importing.request import Progress, Request
+from polytaste_models.arrays import machine
 
-MEMORY_LIMIT = "1GB"
+MAX_MEMORY = 10**9
+_MAX_THREADS = 4
+_MEMORY_PER_THREAD = 125 * 10**6
+"""Each thread needs its own buffers within the memory limit."""
+_SHARE_OF_MEMORY = 0.5
+"""Of what is free. The distinct ids and the chunk that is being stored need the rest."""
+
+SAMPLE_ROWS = 1_000
+"""Enough to tell what a column holds."""
+Sample = Sequence[Sequence[str]]
+"""Some cells of each column, none of them empty."""
 
 
 @dataclass
@@ -27,8 +40,10 @@ class Workspace:
     request: Request
     progress: Progress
     long_cells: LongCells
+    bad_rows: BadRows
+    memory: int
     notes: list[str] = field(default_factory=list)
-    files: list[FileSummary] = field(default_factory=list)
+    tables: list["Table"] = field(default_factory=list)
     _numbers: Iterator[int] = field(default_factory=count)
 
     def new_name(self) -> str:
@@ -47,20 +62,50 @@ class Workspace:
             while page := cursor.fetchmany(size):
                 yield page
 
+    def rows(self, query: str) -> Iterator[tuple[Any, ...]]:
+        for page in self.pages(query, SAMPLE_ROWS):
+            yield from page
+
+    def chose(self, table: "Table", role: str) -> bool:
+        """Whether the user named this table's column for the role, or said that it has none."""
+        names = ("", *map(spelling, table.names(role)))
+        return any(each == role and spelling(name) in names for each, name in self.request.columns)
+
+    def blank(self, table: "Table", condition: str) -> int:
+        """Empty the matching rows, which keeps the others' numbers. Returns how many held anything."""
+        cells = ", ".join(f"{cell} = NULL" for cell in table.all_cells())
+        return int(self.one(f"UPDATE {table.name} SET {cells} WHERE {table.filled} AND ({condition})")[0])
+
+    def reject(self, table: "Table", faults: Iterable[tuple[int, str]]) -> list[int]:
+        """Stop at the first of these (row, cause) pairs; or, if bad rows are skipped, blank them all."""
+        rows = self.bad_rows.add(table.origin, faults)
+        if rows:
+            self.blank(table, f"rowid IN {numbers(rows)}")
+        return rows
+
 
 @dataclass
 class Table:
     """A file in DuckDB. The column at position n of `header`, if it has a role, is the text column `cn`."""
 
     name: str
-    label: str
+    origin: Origin
     header: Sequence[str]
     roles: Roles
-    place: Callable[[int], str]
-    """Where the row with this rowid stands in the file, such as "line 12"."""
+    format: str
+    sample: Sample = ()
     delimiter: str | None = None
     exported: bool = False
     long_roles: Sequence[str] = ()
+    rows: int = 0
+
+    @property
+    def label(self) -> str:
+        return self.origin.label
+
+    @property
+    def used(self) -> list[int]:
+        return sorted({index for found in self.roles.values() for index in found})
 
     def cells(self, role: str) -> list[str]:
         return [f"c{index}" for index in self.roles.get(role, ())]
@@ -73,7 +118,7 @@ class Table:
         return f"set_aside({text})" if self.roles_of(index) <= set(self.long_roles) else text
 
     def all_cells(self) -> list[str]:
-        return sorted({cell for role in self.roles for cell in self.cells(role)})
+        return [f"c{index}" for index in self.used]
 
     @property
     def filled(self) -> str:
@@ -81,20 +126,33 @@ class Table:
         return f"coalesce({', '.join(self.all_cells())}) IS NOT NULL"
 
     def cell(self, role: str) -> str:
-        """SQL for the role's text, with several columns joined by spaces."""
+        """SQL for the role's text, from several columns joined by spaces or from the first that is filled."""
         cells = self.cells(role) or ["NULL::VARCHAR"]
-        return cells[0] if len(cells) == 1 else f"nullif(concat_ws(' ', {', '.join(cells)}), '')"
+        if len(cells) == 1:
+            return cells[0]
+        listed = ", ".join(cells)
+        return f"nullif(concat_ws(' ', {listed}), '')" if role in JOINED else f"coalesce({listed})"
 
     def names(self, role: str) -> list[str]:
         return [self.header[index] for index in self.roles.get(role, ())]
 
     def error(self, row: int, cause: str) -> InvalidInput:
-        return InvalidInput(f"{self.label}, {self.place(row)}: {cause}")
+        return self.origin.error(row, cause)
 
 
 def quote(text: str) -> str:
     """`text` as an SQL string."""
     return "'" + text.replace("'", "''").replace("\0", "") + "'"
+
+
+def strings(texts: Iterable[str]) -> str:
+    """A subquery of any number of strings, for `IN`."""
+    return f"(SELECT unnest(from_json({quote(orjson.dumps(list(texts)).decode())}, '[\"VARCHAR\"]')))"
+
+
+def numbers(rows: Iterable[int]) -> str:
+    """A subquery of any number of integers, at least one, for `IN`."""
+    return f"(SELECT unnest(string_split('{','.join(map(str, rows))}', ','))::BIGINT)"
 
 
 def excerpt(text: str) -> str:
@@ -112,21 +170,27 @@ def explain(error: ValidationError) -> str:
 @contextmanager
 def open_workspace(request: Request, progress: Progress | None) -> Iterator[Workspace]:
     try:
-        with tempfile.TemporaryDirectory(prefix="polytaste-import-") as folder:
+        with scratch.folder(scratch.IMPORT) as folder:
+            memory, threads = _limits()
             config: dict[str, Any] = {
-                "memory_limit": MEMORY_LIMIT,
-                "temp_directory": str(Path(folder, "spill")),
-                # Each thread needs its own buffers within the memory limit.
-                "threads": min(4, os.cpu_count() or 1),
+                "memory_limit": f"{memory}B",
+                "threads": threads,
+                "temp_directory": str(folder / "spill"),
                 "autoinstall_known_extensions": False,
             }
-            with duckdb.connect(config=config) as db, Path(folder, "cells").open("w+b") as cells:
+            with duckdb.connect(config=config) as db, (folder / "cells").open("w+b") as cells:
                 db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-                yield Workspace(
-                    db, Path(folder), request, progress or (lambda *_: None), LongCells(db, cells)
-                )
+                report = progress or (lambda *_: None)
+                bad_rows = BadRows(request.skip_bad_rows)
+                yield Workspace(db, folder, request, report, LongCells(db, cells), bad_rows, memory)
     except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         reason = str(error).partition("\n")[0]
         raise Unavailable(
             f"The import ran out of room in memory or under {tempfile.gettempdir()}: {reason}"
         ) from error
+
+
+def _limits() -> tuple[int, int]:
+    """DuckDB's bytes of memory and its threads, within what the machine or the container has left."""
+    memory = min(MAX_MEMORY, max(_MEMORY_PER_THREAD, int(machine.free_memory() * _SHARE_OF_MEMORY)))
+    return memory, min(_MAX_THREADS, machine.cores(), memory // _MEMORY_PER_THREAD)

@@ -1,0 +1,48 @@
+"""What was erased or deleted stays so, whatever an older file says."""
+
+from polytaste.services.importing import conversion
+from polytaste.services.importing.workspace import Table, Workspace, strings
+from polytaste.store import imports, lookup
+from polytaste.store.changes import user_digest
+from polytaste.store.database import Database
+
+
+def leave_out_users(space: Workspace, table: Table, database: Database) -> int:
+    """Drop the events of erased users, but for those that are known to be newer than the erasure."""
+    erased = imports.erased_users(database)
+    by_time: dict[float | None, list[str]] = {}
+    for (user_id,) in space.rows("SELECT DISTINCT user_id FROM events") if erased else ():
+        if (digest := user_digest(user_id)) in erased:
+            by_time.setdefault(erased[digest], []).append(user_id)
+    return sum(
+        conversion.leave_out(
+            space, table, f"user_id IN {strings(users)} AND NOT coalesce(time > {moment or 'NULL'}, false)"
+        )
+        for moment, users in by_time.items()
+    )
+
+
+def take_deleted(space: Workspace, items: Table) -> list[str]:
+    """The ids of the items that an export lists as deleted. Their rows are blanked."""
+    deleted = f"{items.cell('deleted')} = 'true' AND {items.cell('item')} IS NOT NULL"
+    found = space.column(f"SELECT DISTINCT {items.cell('item')} FROM {items.name} WHERE {deleted} ORDER BY 1")
+    space.blank(items, deleted)
+    return found
+
+
+def leave_out_items(space: Workspace, tables: list[Table], database: Database, deleted: list[str]) -> int:
+    """Blank an export's rows about the items that have been deleted here since it was made."""
+    gone = set(lookup.deleted_items(database)).difference(deleted)
+    return sum(space.blank(table, f"{table.cell('item')} IN {strings(gone)}") for table in tables if gone)
+
+
+def leave_out_unwritten(space: Workspace, items: Table, events: Table) -> None:
+    """Release 0.1.0 exported the items that only events had named as rows with nothing in them."""
+    described = [
+        cell for cell in items.all_cells() if cell not in (*items.cells("item"), *items.cells("hidden"))
+    ]
+    space.blank(
+        items,
+        f"""coalesce(NULL, {", ".join(described) or "NULL"}) IS NULL AND {items.cell("hidden")} = 'false'
+            AND {items.cell("item")} IN (SELECT {events.cell("item")} FROM {events.name})""",
+    )

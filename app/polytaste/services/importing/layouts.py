@@ -1,0 +1,163 @@
+"""Giving a file's columns their roles, where one column's name does not tell enough by itself."""
+
+from collections.abc import Collection, Sequence
+
+from polytaste.errors import InvalidInput
+from polytaste.services import spreadsheet
+from polytaste.services.importing import headers
+from polytaste.services.importing.headers import EVENTS, ITEMS, Chosen, Kind, Roles, matches, spelling
+from polytaste.services.importing.workspace import Sample, Table, Workspace
+
+_SHOPIFY = (
+    ("user", "Email"),
+    ("item", "Lineitem sku"),
+    ("item", "Lineitem name"),
+    ("value", "Lineitem quantity"),
+    ("timestamp", "Created at"),
+    ("order", "Name"),
+    ("price", "Lineitem price"),
+    ("status", "Financial Status"),
+    ("status", "Cancelled at"),
+    ("title", "Lineitem name"),
+)
+_SEGMENT_CALLS = {"track", "page", "screen", "identify", "group", "alias"}
+_REVIEW_COLUMNS = r"text body comments? content summary review(text|body|content|id)? helpful\w* verified\w*"
+# What a field beside a nested item id is taken for. A `value` there is usually the order's worth.
+_BESIDE_AN_ITEM = {
+    "value": (headers.QUANTITIES,),
+    "price": EVENTS.spellings["price"],
+    "title": (*EVENTS.spellings["title"][:2], "name"),
+    "categories": ("categories category itemcategory genres?",),
+}
+_SHOWN_COLUMNS = 30
+
+
+def roles(
+    space: Workspace,
+    label: str,
+    header: Sequence[str],
+    kind: Kind,
+    sample: Sample,
+    nested: Collection[int] = (),
+) -> Roles:
+    """Each role's columns. `nested` are the positions of fields inside others, named with dots."""
+    chosen = space.request.columns
+    passed_over = {*nested, *_holders(header, nested)}
+    if kind is EVENTS:
+        own = {role for role, name in chosen if not name or spelling(name) in map(spelling, header)}
+        chosen = [*chosen, *(pair for pair in _known_layout(header, sample) if pair[0] not in own)]
+        passed_over |= _about_the_event(header)
+    found = headers.assign(label, header, kind, chosen, passed_over)
+    if kind is EVENTS:
+        _add_nested(label, header, found, chosen)
+    elif kind is ITEMS and {spreadsheet.MARK, "deleted"} <= set(header):
+        found["deleted"] = [header.index("deleted")]
+    for role in kind.required:
+        if role not in found:
+            raise _no_column(space, label, header, role)
+    return found
+
+
+def complete_orders(space: Workspace, table: Table) -> None:
+    """Shopify writes what belongs to a whole order on its first line only."""
+    if not _is_shopify(table.header) or "order" not in table.roles:
+        return
+    order = table.cell("order")
+    for cell in {cell for role in ("user", "timestamp", "status") for cell in table.cells(role)}:
+        space.db.execute(
+            f"""UPDATE {table.name} SET {cell} = known FROM (
+                    SELECT {order} AS whole, arg_min({cell}, rowid) AS known FROM {table.name} GROUP BY 1
+                ) WHERE {cell} IS NULL AND {order} = whole"""
+        )
+
+
+def _no_column(space: Workspace, label: str, header: Sequence[str], role: str) -> InvalidInput:
+    shown = ", ".join(repr(name[:40]) for name in header[:_SHOWN_COLUMNS])
+    wanted = [name for each, name in space.request.columns if each == role and name]
+    if space.request.no_header:
+        return InvalidInput(
+            f"{label} has {len(header)} columns and no header. Give the {role}'s number, counted from 1, "
+            f"with --column {role}=NUMBER."
+        )
+    return InvalidInput(
+        f"{label} has no {role} column{f' {wanted[0]!r}' if wanted else ''}. Its header reads {shown}. "
+        f"Name the column with --column {role}=NAME, or pass --no-header if that is a row of data."
+    )
+
+
+def _is_shopify(header: Sequence[str]) -> bool:
+    spelled = set(map(spelling, header))
+    return "lineitemquantity" in spelled and not spelled.isdisjoint(("lineitemsku", "lineitemname"))
+
+
+def _known_layout(header: Sequence[str], sample: Sample) -> Chosen:
+    cells = dict(zip(map(spelling, header), sample, strict=True))
+    if _is_shopify(header):
+        return [(role, name) for role, name in _SHOPIFY if spelling(name) in cells]
+    # Segment's `type` is the kind of call.
+    if "event" in cells and cells.get("type") and _SEGMENT_CALLS.issuperset(cells["type"]):
+        return [("type", "event"), ("type", "type")]
+    return []
+
+
+def _about_the_event(header: Sequence[str]) -> set[int]:
+    """A review's headline is not the item's title, and an order's tags are not its categories."""
+    names = []
+    if any(matches(_REVIEW_COLUMNS, name) for name in header):
+        names += ["title", "description"]
+    if _is_shopify(header) or "order" in headers.recognised(header, EVENTS, ()):
+        names += ["tags", "tag"]
+    return {index for index, name in enumerate(header) if spelling(name) in names}
+
+
+def _holders(header: Sequence[str], nested: Collection[int]) -> set[int]:
+    """The columns that hold fields, apart from categories, which may be a map to weights."""
+    parents = {_parent(header[index]) for index in nested}
+    return {
+        index
+        for index, name in enumerate(header)
+        if name in parents and not matches(" ".join(EVENTS.spellings["categories"]), name)
+    }
+
+
+def _add_nested(label: str, header: Sequence[str], found: Roles, chosen: Chosen) -> None:
+    """Fill the roles that no plain column has with fields such as `properties.product_id`."""
+    parents = set(map(_parent, header))
+    fields = [index for index, name in enumerate(header) if "." in name and name not in parents]
+    # A line's own field goes before that of its order.
+    fields.sort(key=lambda index: -header[index].count("."))
+
+    def fill(role: str, groups: Sequence[str], among: Sequence[int]) -> None:
+        for group in groups if role not in found and (role, "") not in chosen else ():
+            if hits := [index for index in among if any(matches(group, end) for end in _ends(header[index]))]:
+                if all(header[hits[0]].startswith(f"{_parent(header[index])}.") for index in hits):
+                    found[role] = hits
+                elif role in EVENTS.required:
+                    raise headers.ambiguous(label, role, [header[index] for index in hits])
+                return
+
+    for role in EVENTS.required:
+        fill(role, EVENTS.spellings[role], fields)
+    items = [header[index] for index in found.get("item", ()) if "." in header[index]]
+    if not items:
+        return
+    beside = [index for index in fields if any(n.startswith(f"{_parent(header[index])}.") for n in items)]
+    groups = dict(_BESIDE_AN_ITEM)
+    if set(found.get("user", ())) & set(beside):
+        groups = {role: EVENTS.spellings[role] for role in ("type", "timestamp", "value")} | groups
+        groups["value"] = EVENTS.spellings["value"]
+    elif "type" in found:
+        groups["value"] = (f"{headers.QUANTITIES} rating",)
+    fill("order", EVENTS.spellings["order"], fields)
+    for role, spellings in groups.items():
+        fill(role, spellings, beside)
+
+
+def _parent(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def _ends(name: str) -> tuple[str, str]:
+    """`a.product.id` may be known by `id` or by `product.id`."""
+    parts = name.split(".")
+    return parts[-1], ".".join(parts[-2:])
