@@ -121,7 +121,7 @@ def test_everything_moves_to_the_other_database(database, write, tmp_path):
         Database.open(settings) as other,
     ):
         run(other, Request(events=tmp_path / "files/events.csv", items=tmp_path / "files/items.csv"))
-        for look in (stored_events, stored_items, lookup.counts, lookup.rating_scale):
+        for look in (stored_events, stored_items, lookup.counts, ratings.scale):
             assert look(other) == look(database)
     assert run(database, Request(tmp_path / "files")).new_events == 0
 

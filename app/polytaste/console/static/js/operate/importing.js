@@ -29,7 +29,7 @@ export function importing(onimported) {
   const settings = h("fieldset.stack", field("The file holds", kind), reading.element);
   const formats = h(
     "small",
-    "CSV, TSV, JSON Lines or Parquet, plain or gzipped, or a MovieLens or Last.fm zip. Nothing is stored until you confirm.",
+    "CSV, TSV, JSON Lines, Parquet or a workbook, or a MovieLens or Last.fm zip. Nothing is stored until you confirm.",
   );
   // The input covers the whole zone, so the browser itself takes a dropped file.
   const zone = h("div.drop", input, name, formats);

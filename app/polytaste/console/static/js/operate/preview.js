@@ -23,6 +23,7 @@ export function preview(summary) {
       summary.sample_events,
       (event) => [event.user_id, event.item_id, event.type, event.value, moment(event.timestamp, "UTC")],
     ),
+    sample("First bad rows", ["Place", "Cause"], summary.first_bad_rows, (row) => [row.place, row.cause]),
     sample("First items", ["Item", "Title", "Categories"], summary.sample_items, (item) => [
       item.item_id,
       item.title,
@@ -56,6 +57,10 @@ function facts(summary) {
     first_time && `From ${moment(first_time, "UTC")} to ${moment(last_time, "UTC")} UTC`,
     events_without_time && `${plural(events_without_time, "event")} without a time`,
     rows_without_user && `${plural(rows_without_user, "row")} without a user, left out`,
+    summary.rows_about_no_item && `${plural(summary.rows_about_no_item, "row")} about no item, left out`,
+    summary.cancelled_rows && `${plural(summary.cancelled_rows, "row")} of cancelled orders, left out`,
+    summary.erased_rows && `${plural(summary.erased_rows, "row")} of what was erased, left out`,
+    summary.bad_rows && `${plural(summary.bad_rows, "bad row")}, left out`,
     repeated_event_ids && `${plural(repeated_event_ids, "repeated event id")}, counted once`,
   ].filter(Boolean);
 }

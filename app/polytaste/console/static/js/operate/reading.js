@@ -4,7 +4,10 @@
 import { fill, h } from "../dom.js";
 import { button, field, form, newId, options } from "../widgets.js";
 
-const ROLES = "user item value type timestamp event_id title categories weight text vector hidden".split(" ");
+const ROLES = [
+  ..."user item value type timestamp event_id order price status".split(" "),
+  ..."title categories weight text vector hidden".split(" "),
+];
 
 const OPTIONS = [
   ["event_type", "Event type", "purchase"],
@@ -13,19 +16,31 @@ const OPTIONS = [
   ["decimal", "Decimal mark", ","],
   ["category_separator", "Category separator", "|"],
   ["encoding", "Encoding", "cp1252"],
+  ["type_as", "Types to rename", "skip=dislike, hide=dislike"],
+  ["unrated", "Seen, not rated", "0"],
+  ["missing", "Words for an empty cell", "NULL, guest"],
+  ["ids", "Doubtful ids", "as-written"],
+  ["sheet", "Sheet", "Orders"],
+  ["header_line", "Header line", "3"],
 ];
+const LISTS = ["type_as", "unrated", "missing"];
+
+const FLAGS = [
+  ["no_header", "There is no header"],
+  ["skip_bad_rows", "Leave out bad rows"],
+  ["new_items", "The items are new"],
+];
+
+const flag = (name) => h("code", `--${name.replaceAll("_", "-")}`);
 
 export function readingOptions({ onedit, onapply }) {
   const headers = h("datalist", { id: newId() });
   const columns = h("div.columns");
   const inputs = new Map(OPTIONS.map(([name]) => [name, h("input", { autocapitalize: "off" })]));
   const fields = OPTIONS.map(([name, label, example]) =>
-    field(label, inputs.get(name), [
-      h("code", `--${name.replace("_", "-")}`),
-      " such as ",
-      h("code", example),
-    ]),
+    field(label, inputs.get(name), [flag(name), " such as ", h("code", example)]),
   );
+  const boxes = new Map(FLAGS.map(([name]) => [name, h("input", { type: "checkbox" })]));
   const entries = form(
     onapply,
     h(
@@ -37,6 +52,7 @@ export function readingOptions({ onedit, onapply }) {
     button("Name another column", () => addColumn().focus(), { class: "link" }),
     headers,
     h("div.fields", fields),
+    FLAGS.map(([name, label]) => h("label", boxes.get(name), ` ${label}: `, flag(name))),
     h("button", "Preview again"),
   );
   entries.addEventListener("input", onedit);
@@ -54,8 +70,11 @@ export function readingOptions({ onedit, onapply }) {
       .map((row) => [row.querySelector("select").value, row.querySelector("input").value])
       .filter(([role]) => role)
       .map((pair) => pair.join("="));
-    const given = [...inputs].filter(([, input]) => input.value).map(([name, input]) => [name, input.value]);
-    return { column, ...Object.fromEntries(given) };
+    const given = [...inputs]
+      .filter(([, input]) => input.value)
+      .map(([name, { value }]) => [name, LISTS.includes(name) ? value.split(/\s*,\s*/) : value]);
+    const ticked = [...boxes].filter(([, box]) => box.checked).map(([name]) => [name, true]);
+    return { column, ...Object.fromEntries([...given, ...ticked]) };
   }
 
   function reset() {
