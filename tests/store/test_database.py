@@ -1,9 +1,11 @@
+import sqlite3
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -113,3 +115,28 @@ def test_an_absent_server_is_reported_without_the_password(tmp_path):
 def test_unusable_urls_are_named(url):
     with pytest.raises(InvalidInput, match="POLYTASTE_DATABASE_URL"):
         Database.open(Settings(database_url=url))
+
+
+def test_too_old_a_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    with pytest.raises(InvalidInput, match=r"SQLite 3\.35 or later.*3\.34\.1"):
+        Database.open(Settings(home=tmp_path))
+
+
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+def test_too_old_a_postgresql_is_named(settings, monkeypatch):
+    monkeypatch.setattr(psycopg.ConnectionInfo, "server_version", 90624)
+    with pytest.raises(InvalidInput, match="PostgreSQL 10 or later"):
+        Database.open(settings)
+
+
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+def test_a_servers_defaults_neither_fail_writers_nor_lose_commits(settings, database):
+    with database.write() as connection:
+        for default in ("default_transaction_isolation = serializable", "synchronous_commit = off"):
+            connection.exec_driver_sql(f"ALTER DATABASE {database.engine.url.database} SET {default}")
+    with Database.open(settings) as reopened, ThreadPoolExecutor(4) as pool:
+        assert len(list(pool.map(lambda user: post(reopened, (str(user), "a")), range(40)))) == 40
+        with reopened.read() as connection:
+            assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "local"
