@@ -132,11 +132,16 @@ def test_too_old_a_postgresql_is_named(settings, monkeypatch):
 
 
 @pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
-def test_a_servers_defaults_neither_fail_writers_nor_lose_commits(settings, database):
+def test_a_servers_defaults_fail_no_writer_and_lose_no_commit_or_digit(settings, database):
     with database.write() as connection:
-        for default in ("default_transaction_isolation = serializable", "synchronous_commit = off"):
+        for default in (
+            "default_transaction_isolation = serializable",
+            "synchronous_commit = off",
+            "extra_float_digits = 0",
+        ):
             connection.exec_driver_sql(f"ALTER DATABASE {database.engine.url.database} SET {default}")
     with Database.open(settings) as reopened, ThreadPoolExecutor(4) as pool:
         assert len(list(pool.map(lambda user: post(reopened, (str(user), "a")), range(40)))) == 40
         with reopened.read() as connection:
             assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "local"
+            assert connection.exec_driver_sql("SELECT 1700000000.123456::float").scalar() == 1700000000.123456

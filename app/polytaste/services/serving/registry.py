@@ -134,15 +134,16 @@ class Serving:
     def _install(self, live: Live, version: Version) -> bool:
         if time.monotonic() < self._retry_at.get(version.folder, 0):
             return False
-        about = {"model": version.model, "version": version.number}
         try:
             pipeline = artifacts.load(self._settings, version.folder)
             warm(pipeline)
-            model = LiveModel(self._database, version, pipeline)
         except Exception as error:
-            self._retry_at[version.folder] = time.monotonic() + _RETRY_SECONDS
-            unexpected = not isinstance(error, ModelError | PolytasteError)
-            logger.error("Cannot load a version: %s", error, extra=about, exc_info=unexpected)
+            self._put_off(version, error)
+            return False
+        try:
+            model = LiveModel(self._database, version, pipeline)
+        except Diverged as error:
+            self._put_off(version, error)
             return False
         # A request's products are too small to share out, and idle BLAS threads spin on others' cores.
         threadpool_limits(1, user_api="blas")
@@ -155,8 +156,13 @@ class Serving:
         with self._swapping:
             model.catch_up()
             self.models = {**self.models, version.model: model}
-        logger.info("Serving a version", extra=about)
+        logger.info("Serving a version", extra=_about(version))
         return True
+
+    def _put_off(self, version: Version, error: Exception) -> None:
+        self._retry_at[version.folder] = time.monotonic() + _RETRY_SECONDS
+        unexpected = not isinstance(error, ModelError | PolytasteError)
+        logger.error("Cannot load a version: %s", error, extra=_about(version), exc_info=unexpected)
 
 
 def load_active(settings: Settings, database: Database, name: str) -> LiveModel:
@@ -173,6 +179,10 @@ def _bring_up(model: LiveModel, live: Live) -> LiveModel:
     model.set_defaults(live)
     model.catch_up()
     return model
+
+
+def _about(version: Version) -> dict[str, object]:
+    return {"model": version.model, "version": version.number}
 
 
 def _missing(name: str, trained: Mapping[str, Live]) -> PolytasteError:

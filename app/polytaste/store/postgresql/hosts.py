@@ -37,6 +37,8 @@ _SESSION = (
     (OLDEST_VERSION, f"tcp_keepalives_interval = {_PROBE_SECONDS}"),
     (OLDEST_VERSION, f"tcp_keepalives_count = {_PROBES}"),
     (12, f"tcp_user_timeout = {_UNACKNOWLEDGED_MS}"),
+    # Below version 12, and wherever this is 0, a time would lose its last digit on the way out.
+    (OLDEST_VERSION, "extra_float_digits = 3"),
     # At a stricter level, a writer that has waited for its turn fails instead of taking it.
     (OLDEST_VERSION, "default_transaction_isolation = 'read committed'"),
 )
