@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 
 from polytaste.api import pieces
 from polytaste.api.gateway import Gateway
-from polytaste.api.openapi import describe_problems
+from polytaste.api.openapi import describe_off_the_loop, describe_problems
 from polytaste.api.routes import ROUTERS
 from polytaste.api.routing import routes_of
 from polytaste.api.service import Service
@@ -55,6 +55,7 @@ def create_app(service: Service) -> Gateway:
         app.include_router(router)
     app.mount("/", StaticFiles(directory=CONSOLE, html=True))
     describe_problems(app)
+    describe_off_the_loop(app)
     return Gateway(app, service, routes_of(ROUTERS))
 
 

@@ -1,10 +1,13 @@
-"""What the OpenAPI document says about failures."""
+"""What the OpenAPI document says about failures, and when it is made."""
 
+import asyncio
 from collections.abc import Iterable
 from typing import Any
 
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from polytaste.api.access import Access
 from polytaste.api.schemas.problems import MEDIA_TYPE, Problem
@@ -58,3 +61,16 @@ def describe_problems(app: FastAPI) -> None:
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
+
+
+def describe_off_the_loop(app: FastAPI) -> None:
+    """FastAPI makes the document on the event loop, which would stop all reads for a fifth of a second."""
+    [route] = (each for each in app.routes if isinstance(each, Route) and each.path == app.openapi_url)
+    answer, making = route.app, asyncio.Lock()
+
+    async def answer_once_made(scope: Scope, receive: Receive, send: Send) -> None:
+        async with making:
+            await asyncio.to_thread(app.openapi)
+        await answer(scope, receive, send)
+
+    route.app = answer_once_made

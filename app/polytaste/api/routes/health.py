@@ -48,6 +48,6 @@ async def readiness(service: Injected) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(service: Injected) -> PlainTextResponse:
     """Prometheus metrics, summed over this server's worker processes."""
-    # asyncio's threads do nothing else. Others may all be taken, just when the metrics matter most.
+    # In asyncio's threads: the lanes' and Starlette's may all be taken, just when the metrics matter most.
     text = await asyncio.to_thread(service.metrics.exposition)
     return PlainTextResponse(text, media_type=CONTENT_TYPE_LATEST)
