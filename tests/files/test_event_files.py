@@ -109,8 +109,9 @@ def test_what_a_value_means(write, column, options, kinds):
 
 
 @pytest.mark.parametrize(("written", "mark"), [("1,200.5", "."), ("1.200,5", ","), ("1\u00a0200,5", ",")])
-def test_grouped_digits_need_the_decimal_mark(write, written, mark):
-    assert read(write(f"user;item;plays\nu;a;{written}\n"), decimal=mark)[0][3] == 1200.5
+def test_grouped_digits(write, written, mark):
+    path = write(f"user;item;plays\nu;a;{written}\n")
+    assert read(path, decimal=mark)[0][3] == read(path)[0][3] == 1200.5
 
 
 def test_another_encoding_is_named(write):

@@ -69,6 +69,11 @@ def test_a_headline_is_not_the_items_title(write, more, users, title):
     assert read_dataset(events=write(lines(*rows), "reviews.jsonl")).items == [Item("B", title)]
 
 
+def test_a_title_that_all_of_an_items_reviews_share_is_its_own(write):
+    path = write("user,item,rating,title,comment\nu,a,5,Up,Fine\nv,a,1,Up,Dull\n")
+    assert read_dataset(events=path).items == [Item("a", "Up")]
+
+
 def track(event, user="u1", **properties):
     call = {"type": "track", "event": event, "userId": user, "anonymousId": "anon-7", "timestamp": MARCH_1}
     return call | {"properties": properties, "context": {"page": {"title": "Shop"}}}

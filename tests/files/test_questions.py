@@ -66,6 +66,18 @@ QUESTIONS = {
     ),
     "minus one": (column("rating", -1, 8, -1), "--unrated=-1", "--unrated=-1", "view, rating 8, view"),
     "ninety-nine": (column("rating", 4, 2, 99), "--unrated=99", "--unrated 99", "rating 4, rating 2, view"),
+    "mostly ninety-nine": (
+        column("rating", 99, 2, 99),
+        "--unrated=99",
+        "--unrated 99",
+        "view, rating 2, view",
+    ),
+    "opinions in words": (
+        column("mood", "Negative"),
+        "'mood'",
+        "--column type=mood --type-as negative=dislike",
+        "dislike",
+    ),
     "hours": (column("value", 950, 0.4), "--event-type", "--event-type play", "play 950, play 0.4"),
     "few hours": (column("value", 40, 12.5), "--event-type", "--event-type play", "play 40, play 12.5"),
     "percentages": (

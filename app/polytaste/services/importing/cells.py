@@ -57,15 +57,21 @@ def number(space: Workspace, table: Table, role: str) -> str:
     if table.delimiter is None or table.exported:
         return plain
     if mark is not None:
-        grouping = "[,'’ \u00a0\u202f]" if mark == "." else "[.'’ \u00a0\u202f]"
-        form = rf"[-+]?(\d{{1,3}}({grouping}\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?"
-        digits = f"replace(regexp_replace({cell}, {quote(grouping)}, '', 'g'), ',', '.')"
-        return f"CASE WHEN regexp_full_match({cell}, {quote(form)}) THEN try_cast({digits} AS DOUBLE) END"
+        return _with_mark(cell, mark)
     has_commas = space.one(f"SELECT 1 FROM {table.name} WHERE contains({cell}, ',') LIMIT 1")
     if not has_commas and table.delimiter != ";":
         return plain
+    # Where a number is also grouped, as 1,299.50 is, only one mark fits.
+    grouped = f"coalesce({_with_mark(cell, '.')}, {_with_mark(cell, ',')})"
     return rf"""CASE WHEN NOT regexp_full_match({cell}, '[-+]?[1-9]\d{{0,2}}[.,]\d{{3}}')
-        THEN try_cast(replace({cell}, ',', '.') AS DOUBLE) END"""
+        THEN coalesce(try_cast(replace({cell}, ',', '.') AS DOUBLE), {grouped}) END"""
+
+
+def _with_mark(cell: str, mark: str) -> str:
+    grouping = "[,'’ \u00a0\u202f]" if mark == "." else "[.'’ \u00a0\u202f]"
+    form = rf"[-+]?(\d{{1,3}}({grouping}\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?"
+    digits = f"replace(regexp_replace({cell}, {quote(grouping)}, '', 'g'), ',', '.')"
+    return f"CASE WHEN regexp_full_match({cell}, {quote(form)}) THEN try_cast({digits} AS DOUBLE) END"
 
 
 def is_ambiguous(text: str) -> bool:
@@ -90,8 +96,10 @@ def seconds(space: Workspace, table: Table) -> str:
         return f"round(({amount} - {_SPREADSHEET_DAYS_TO_1970}) * 86400)"
     if form not in (None, "unix", *_ORDERS):
         return _by_pattern(space, cell, str(form))
+    # A cast that fails is slow, and it would for every time of day.
     low, high, words = space.one(
-        f"SELECT min(nullif({amount}, 0)), max({amount}), count({cell}) - count({amount}) FROM {table.name}"
+        f"""SELECT min(nullif(n, 0)), max(n), count(cell) - count(n) FROM (SELECT {cell} AS cell,
+            CASE WHEN NOT contains({cell}, ':') THEN {amount} END AS n FROM {table.name})"""
     )
     numeric = _unix(amount) if form == "unix" or low is None else _numeric(space, table, amount, low, high)
     if not words:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import tee
 from pathlib import Path
+from typing import NamedTuple
 
 from polytaste.errors import InvalidInput
 from polytaste.services import spreadsheet
@@ -17,6 +18,13 @@ from polytaste.services.importing.workspace import Table, Workspace, excerpt, qu
 _MAX_REJECTS = 100_000
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+
+
+class _Fault(NamedTuple):
+    line: int
+    cause: str
+    has_backslashes: bool
+    """Whether any rejected row has one before a quote."""
 
 
 def load(space: Workspace, source: Source, kind: headers.Kind) -> Table:
@@ -44,15 +52,16 @@ def load(space: Workspace, source: Source, kind: headers.Kind) -> Table:
     )
     read = partial(_read_rows, space, table, copy, start, source.quoted, line_end)
     fault = read()
-    if fault and source.quoted and not exported and mending.has_backslash_quotes(copy):
+    if fault and source.quoted and not exported and fault.has_backslashes:
         mending.double_quotes(copy)
         fault = read()
     if fault and space.bad_rows.skipping:
         mending.blank_bad_rows(space, source, copy, start)
         fault = read()
     if fault:
-        line, cause = fault
-        raise InvalidInput(f"{source.label}, line {line}: {cause}{'' if space.bad_rows.skipping else HINT}")
+        raise InvalidInput(
+            f"{source.label}, line {fault.line}: {fault.cause}{'' if space.bad_rows.skipping else HINT}"
+        )
     # Files that were joined end to end repeat their header.
     if len(table.used) > 1 and start.lines and not exported:
         same = (f"c{index} = {table.shortened(index, quote(start.header[index]))}" for index in table.used)
@@ -62,8 +71,8 @@ def load(space: Workspace, source: Source, kind: headers.Kind) -> Table:
 
 def _read_rows(
     space: Workspace, table: Table, copy: Path, start: Start, quoted: bool, line_end: str
-) -> tuple[int, str] | None:
-    """Fill the table. Returns the line and the cause of the first row that has not the header's shape."""
+) -> _Fault | None:
+    """Fill the table. Returns the first row that has not the header's shape."""
     clean = spreadsheet.UNESCAPE_SQL if table.exported else "tidy({})"
     cells = ", ".join(f"{table.shortened(n, clean.format(f'raw{n}'))} AS c{n}" for n in table.used)
     columns = ", ".join(f"raw{index}: 'VARCHAR'" for index in range(len(start.header)))
@@ -86,7 +95,11 @@ def _read_rows(
         return None
     offset, fault, message, text = rejected
     cause = mending.cause(fault, start) or message
-    return start.lines + _lines_before(copy, offset) + 1, f"{cause}. It reads {excerpt(text.strip())}."
+    return _Fault(
+        start.lines + _lines_before(copy, offset) + 1,
+        f"{cause}. It reads {excerpt(text.strip())}.",
+        bool(space.one(f"FROM {rejects} WHERE contains(csv_line, ?) LIMIT 1", '\\"')),
+    )
 
 
 def _locate(source: Source, copy: Path, start: Start, rows: Sequence[int]) -> Iterator[tuple[str, str]]:

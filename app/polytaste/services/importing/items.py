@@ -33,6 +33,9 @@ _ONE_NAME = re.compile(r"[^;]*,[^,;]*(&| and )[^,;]*")
 """As in "Health, Beauty & Care"."""
 _DOUBTFUL_NAMES = "title description tags category"
 """In an events file, such a column may be about the event."""
+_REVIEW_COLUMNS = r"text body comments? content summary review(text|body|content|id)? helpful\w* verified\w*"
+_HALF, _NEARLY_ALL = 0.5, 0.9
+"""An order line's odd remark in place of a title lowers `_agreement` little, and headlines lower it much."""
 
 
 class _Fault(Exception):
@@ -40,33 +43,33 @@ class _Fault(Exception):
 
 
 def in_events(space: Workspace, table: Table) -> "Items | None":
-    """The titles and categories that an events file gives, apart from columns that change with every row."""
-    roles = dict(table.roles)
+    """The titles and categories that an events file gives, without the columns that are the events' own."""
+    has_reviews = any(matches(_REVIEW_COLUMNS, name) for name in table.header)
     for role in ("title", "categories"):
         names = table.names(role)
-        if (
-            len(names) == 1
-            and matches(_DOUBTFUL_NAMES, names[0])
-            and not space.chose(table, role)
-            and _seldom_repeats(space, table, table.cell(role))
-        ):
-            del roles[role]
+        if len(names) != 1 or not matches(_DOUBTFUL_NAMES, names[0]) or space.chose(table, role):
+            continue
+        share = _agreement(space, table, table.cell(role))
+        # Beside a review, a title is its headline unless the rows show otherwise.
+        is_headline = has_reviews and role == "title" and (share or 0) < _NEARLY_ALL
+        if is_headline or (share is not None and share <= _HALF):
+            del table.roles[role]
             space.notes.append(
-                f"{table.label}: {names[0]!r} differs between an item's rows, so it is not the item's. "
+                f"{table.label}: {names[0]!r} seems to be about each event, and not about its item. "
                 f"To use it, pass --column {role}=NAME."
             )
-    table.roles = roles
-    return Items(space, table, from_events=True) if roles.keys() & {"title", "categories", "text"} else None
+    described = table.roles.keys() & {"title", "categories", "text"}
+    return Items(space, table, from_events=True) if described else None
 
 
-def _seldom_repeats(space: Workspace, table: Table, cell: str) -> bool:
-    """Whether most rows differ from their item's commonest cell. An order line's odd remark does not."""
-    commonest, rows = space.one(
-        f"""SELECT sum(most), sum(every) FROM (SELECT max(n) AS most, sum(n) AS every FROM (
+def _agreement(space: Workspace, table: Table, cell: str) -> float | None:
+    """Among items with several rows, the share of rows that have their item's commonest cell."""
+    [share] = space.one(
+        f"""SELECT sum(most) / sum(every) FROM (SELECT max(n) AS most, sum(n) AS every FROM (
                 SELECT {table.cell("item")} AS id, {cell}, count(*) AS n FROM {table.name}
                 WHERE {cell} IS NOT NULL GROUP BY ALL) GROUP BY id HAVING every > 1)"""
     )
-    return bool(rows and 2 * commonest <= rows)
+    return None if share is None else float(share)
 
 
 class Items:

@@ -21,7 +21,6 @@ _SHOPIFY = (
     ("title", "Lineitem name"),
 )
 _SEGMENT_CALLS = {"track", "page", "screen", "identify", "group", "alias"}
-_REVIEW_COLUMNS = r"text body comments? content summary review(text|body|content|id)? helpful\w* verified\w*"
 # What a field beside a nested item id is taken for. A `value` there is usually the order's worth.
 _BESIDE_AN_ITEM = {
     "value": (headers.QUANTITIES,),
@@ -46,7 +45,7 @@ def roles(
     if kind is EVENTS:
         own = {role for role, name in chosen if not name or spelling(name) in map(spelling, header)}
         chosen = [*chosen, *(pair for pair in _known_layout(header, sample) if pair[0] not in own)]
-        passed_over |= _about_the_event(header)
+        passed_over |= _order_tags(header)
     found = headers.assign(label, header, kind, chosen, passed_over)
     if kind is EVENTS:
         _add_nested(label, header, found, chosen)
@@ -100,14 +99,10 @@ def _known_layout(header: Sequence[str], sample: Sample) -> Chosen:
     return []
 
 
-def _about_the_event(header: Sequence[str]) -> set[int]:
-    """A review's headline is not the item's title, and an order's tags are not its categories."""
-    names = []
-    if any(matches(_REVIEW_COLUMNS, name) for name in header):
-        names += ["title", "description"]
-    if _is_shopify(header) or "order" in headers.recognised(header, EVENTS, ()):
-        names += ["tags", "tag"]
-    return {index for index, name in enumerate(header) if spelling(name) in names}
+def _order_tags(header: Sequence[str]) -> set[int]:
+    """They are not the categories of the order's items."""
+    has_orders = _is_shopify(header) or "order" in headers.recognised(header, EVENTS, ())
+    return {index for index, name in enumerate(header) if has_orders and matches("tags?", name)}
 
 
 def _holders(header: Sequence[str], nested: Collection[int]) -> set[int]:

@@ -18,7 +18,7 @@ _AGAINST = re.compile(
     r"\b(dis(lik|miss|card)\w*|un(lik|fav|follow|sub|sav|star|watch|wish|bookmark|interest)\w*|down ?vot\w*"
     r"|(thumbs?|vote[ds]?) ?down|swipe[d]? left|not?|never|hated?|hid(e|den)|block(ed)?|ban(ned)?|skip(ped)?"
     r"|reject(ed)?|remov(e|ed|al)|delet(e|ed)|cancel\w*|refund\w*|return\w*|report(ed)?|negative|ignored?"
-    r"|dropped|chargeback|complaint|impressions?|shown)\b"
+    r"|down|bad|poor|dropped|chargeback|complaint|impressions?|shown)\b"
 )
 _RATES = re.compile(r"\b(rat(e|ed|ings?)|review\w*|score[ds]?|vote[ds]?|stars?)\b")
 _AMOUNT = re.compile(
@@ -26,6 +26,7 @@ _AMOUNT = re.compile(
     r"|spent?|cost|count|times|visits|freq\w*|percent\w*|pct|progress)\b"
 )
 _MOST_STARS = 10
+_HIGH_MARKERS = (99, 255, 999, 9999)
 _ENOUGH = 20
 """So many ratings show the shape of their distribution."""
 _FEWEST_COUNTS = 6
@@ -100,12 +101,12 @@ def ask_about_ratings(space: Workspace, table: Table, counts: Counts, stored: St
             "If they are ratings, pass --rating-scale LOW:HIGH.",
             field="event_type",
         )
-    if _is_marker(counts, space.chose(table, "value")):
+    if (marker := _marker(counts, space.chose(table, "value"))) is not None:
         raise InvalidInput(
-            f"{where} are {low:g} in {counts[low]:,} of {total:,} rows, which would all be "
-            f"dislikes. If {low:g} "
-            f'means "seen, not rated", pass --unrated={low:g}. If it is the lowest rating, pass '
-            f"--rating-scale={low:g}:{max(high, 1):g} or whatever the scale is.",
+            f"{where} are {marker:g} in {counts[marker]:,} of {total:,} rows, which stands out "
+            "from the other "
+            f'ratings. If {marker:g} means "seen, not rated", pass --unrated={marker:g}. If it is a rating, '
+            f"declare the scale, such as --rating-scale={low:g}:{max(high, 1):g}.",
             field="unrated",
         )
 
@@ -126,7 +127,15 @@ def _amounts(name: str, counts: Counts, stored: StoreScale) -> str | None:
     return "do not look like ratings" if uneven > _RARE_SHARE * total and not is_expected else None
 
 
-def _is_marker(counts: Counts, chosen: bool) -> bool:
+def _marker(counts: Counts, chosen: bool) -> float | None:
+    """The value that may stand for no rating: a low one, or a 99 above ratings that are all stars."""
+    *others, high = sorted(counts)
+    if others and others[-1] <= _MOST_STARS and high in _HIGH_MARKERS:
+        return high
+    return min(counts) if _has_low_marker(counts, chosen) else None
+
+
+def _has_low_marker(counts: Counts, chosen: bool) -> bool:
     """Whether the lowest value is 0 or -1, and too common or too far below the rest to be an opinion."""
     low, *others = sorted(counts)
     count, total = counts[low], sum(counts.values())

@@ -20,18 +20,11 @@ _CAUSES = {
     "UNQUOTED VALUE": 'a quote is not closed, or text follows it; inside quotes, write a quote as ""',
     "LINE SIZE OVER MAXIMUM": f"the row is longer than {MAX_ROW_BYTES:,} bytes, or a quote is not closed",
 }
-# A backslash at the end of a cell, as in "C:\", does not show that quotes are escaped.
-_BACKSLASH_QUOTE = re.compile(r'\\"(?![,;\t|]|\r?$)')
 
 
 def cause(fault: str, start: Start) -> str:
     """One of DuckDB's types of error in words, if it is a usual one."""
     return _CAUSES.get(fault, "").format(width=len(start.header), delimiter=start.delimiter)
-
-
-def has_backslash_quotes(copy: Path) -> bool:
-    with copy.open(encoding="utf-8", newline="") as lines:
-        return any(map(_BACKSLASH_QUOTE.search, lines))
 
 
 def double_quotes(copy: Path) -> None:

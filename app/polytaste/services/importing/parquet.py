@@ -96,22 +96,24 @@ def _read(space: Workspace, label: str, kind: headers.Kind, read: str) -> Table:
     table, paths = objects.plan(
         space, origin, kind, names, [] if kind.long_roles else space.column(first), "Parquet"
     )
+    # DuckDB 1.4 can fail to bind a column that is given by its position, as `#1`.
+    renamed = f"{read} AS file({', '.join(f'raw{index}' for index in range(len(names)))})"
     if table.used[-1] >= len(names):
         wanted = {paths[index][0] for index in table.used}
-        fields = ", ".join(f"{quote(name)}: #{n + 1}" for n, name in enumerate(names) if name in wanted)
+        fields = ", ".join(f"{quote(name)}: raw{n}" for n, name in enumerate(names) if name in wanted)
         rows = space.new_name()
-        space.db.execute(f"CREATE TABLE {rows} AS SELECT to_json({{{fields}}}) AS json FROM {read}")
+        space.db.execute(f"CREATE TABLE {rows} AS SELECT to_json({{{fields}}}) AS json FROM {renamed}")
         objects.fill(space, table, paths, rows)
         space.db.execute(f"DROP TABLE {rows}")
         return table
     cells = (f"{table.shortened(n, _text(table, n, types[n]))} AS c{n}" for n in table.used)
-    space.db.execute(f"CREATE TABLE {table.name} AS SELECT {', '.join(cells)} FROM {read}")
+    space.db.execute(f"CREATE TABLE {table.name} AS SELECT {', '.join(cells)} FROM {renamed}")
     return table
 
 
 def _text(table: Table, index: int, form: str) -> str:
     """SQL for a column of this DuckDB type as text."""
-    cell, roles = f"#{index + 1}", table.roles_of(index)
+    cell, roles = f"raw{index}", table.roles_of(index)
     if form.endswith(("]", ")")) and not form.startswith(("DECIMAL", "ENUM")):
         if roles & objects.ID_ROLES:
             raise InvalidInput(

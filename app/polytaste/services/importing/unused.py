@@ -44,7 +44,11 @@ _UNIX_TIME = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d+)?")
 _NAMED_TIME = re.compile(r"\d{8,19}(\.\d+)?")
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?( ?(/|out of) ?\d+.*| stars?)?|true|false|yes|no", re.IGNORECASE)
 _STARS = re.compile(r"(-1|\d|10)([.,][05]0?)?")
-_SHORT_TYPES = {"pv", "fav", "viewed", "clicked", "purchased", "bought", "liked", "disliked", "returned"}
+_OTHER_TYPES = (
+    "pv fav viewed clicked purchased bought (dis)?liked returned (thumbs?)?(up|down)(vote)? "
+    "positive negative "
+    "loved? hated? (not)?(recommended|interested) skip(ped)?"
+)
 
 
 def ask(space: Workspace, table: Table, default_type: str | None) -> None:
@@ -100,7 +104,7 @@ def _is_time(name: str, cells: Sequence[str]) -> bool:
 
 
 def _is_type(cell: str) -> bool:
-    return usual_name(cell.lower()) is not None or cell.lower() in _SHORT_TYPES
+    return usual_name(cell.lower()) is not None or headers.matches(_OTHER_TYPES, cell)
 
 
 def _has_usual_types(table: Table) -> bool:
