@@ -1,9 +1,12 @@
 """A rollback holds until someone lifts it."""
 
 import pytest
+from alembic import command
+from sqlalchemy import text
 
 from polytaste.services.training import building, runs
 from polytaste.store import jobs, versions
+from polytaste.store.database import Database
 from tests.api.site import refusal, running
 from tests.faults.processes import run
 from tests.ops.conftest import QUICK
@@ -51,3 +54,24 @@ def test_the_api_and_the_command_line_show_the_hold_and_lift_it(shop):
     assert "models lift-hold --name default" in run(settings, "models", "activate", 1).stdout
     run(settings, "models", "lift-hold", check=True)
     assert state(database) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("note", "held"), [(None, True), ("Not activated, because it is clearly worse", False)]
+)
+def test_a_rollback_from_before_there_were_holds_gets_one(settings, monkeypatch, note, held):
+    upgrade = command.upgrade
+
+    def with_old_rows(setup, head):
+        upgrade(setup, "0004")
+        execute = setup.attributes["connection"].execute
+        execute(text("INSERT INTO models (name, active, last_number) VALUES ('default', 1, 2)"))
+        row = text(
+            "INSERT INTO model_versions VALUES ('default', :n, 'f', 0, '{}', '{}', 1, 1, 1, 1, 0, :note)"
+        )
+        execute(row, [{"n": 1, "note": None}, {"n": 2, "note": note}])
+        upgrade(setup, head)
+
+    monkeypatch.setattr(command, "upgrade", with_old_rows)
+    with Database.open(settings) as database:
+        assert state(database) == (1, held)
