@@ -94,6 +94,11 @@ def test_nor_is_the_first_row_of_a_file_without_one(write, columns):
     assert len(read(path, header_line=1, columns=[("item", "s1")])) == 1
 
 
+def test_nor_is_a_first_row_of_nothing_but_words(write):
+    with pytest.raises(InvalidInput, match="looks like data"):
+        read(write("Paper Moon,Drama,Movie\nTin Hill,Comedy,TV\n"))
+
+
 def test_quotes_escaped_with_backslashes(write):
     path = write('"ISBN";"Book-Title"\n"01";"The \\"Blue\\" Door"\n"02";"C:\\\\"\n"03";"a\\b"\n')
     assert read(path) == [Item("01", 'The "Blue" Door'), Item("02", "C:\\"), Item("03", "a\\b")]

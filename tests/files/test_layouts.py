@@ -138,6 +138,11 @@ def test_google_analytics_in_parquet(database, tmp_path):
     assert stored_items(database) == {"a": Item("a", "Mug")}
 
 
+def test_what_stands_outside_an_orders_lines_does_not_describe_them(write):
+    order = {"email": "a@example.com", "tags": "rush", "line_items": [{"product_id": 9, "title": "Mug"}]}
+    assert read_dataset(events=write(lines(order), "orders.jsonl")).items == [Item("9", "Mug")]
+
+
 def test_nested_fields_of_items(write):
     path = write(
         lines({"id": 1, "info": {"name": "Up"}, "genres": [{"name": "A"}, {"name": "B"}]}), "i.jsonl"

@@ -78,6 +78,19 @@ QUESTIONS = {
         "--column type=mood --type-as negative=dislike",
         "dislike",
     ),
+    "points": (
+        column("punkte", 10, 95),
+        "'punkte'",
+        "--column value=punkte --rating-scale 0:100",
+        "rating 10, rating 95",
+    ),
+    "a type that rates": (column("event,value", "rate,1"), "--type-as", "--type-as rate=rating", "rating 1"),
+    "data that names roles": (
+        table("who,what,role", "ann,Product,Customer"),
+        "--column ROLE=NAME",
+        "--column user=who --column item=what",
+        "view",
+    ),
     "hours": (column("value", 950, 0.4), "--event-type", "--event-type play", "play 950, play 0.4"),
     "few hours": (column("value", 40, 12.5), "--event-type", "--event-type play", "play 40, play 12.5"),
     "percentages": (

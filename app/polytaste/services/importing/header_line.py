@@ -167,16 +167,24 @@ def _shape(cell: str) -> str:
 
 
 def _is_sure(names: Sequence[str], kind: headers.Kind, chosen: headers.Chosen) -> bool:
-    """A cell of data may say "Movie". It does not say "movie_id", nor do two cells name two roles."""
-    ids = [name for name in names if headers.spelling(name).endswith(("id", "sku", "asin", "isbn"))]
-    return len(headers.recognised(names, kind, chosen)) > 1 or bool(headers.recognised(ids, kind, chosen))
+    """A cell of data may say "Movie". It does not say "movie_id", and seldom do two cells name two roles."""
+    return len(headers.recognised(names, kind, chosen)) > 1 or _names_an_id(names, kind, chosen)
+
+
+def _names_an_id(names: Sequence[str], kind: headers.Kind, chosen: headers.Chosen) -> bool:
+    ids = [name for name in names if headers.spelling(name).endswith(("id", "sku", "code", "asin", "isbn"))]
+    return bool(headers.recognised(ids, kind, chosen))
 
 
 def _require_header(source: Source, start: Start, kind: headers.Kind, chosen: headers.Chosen) -> None:
     names, line = _names(start), start.rows if source.stands_for else start.lines
     # Options that name a cell of data were copied from a message about this very row.
     trusted = () if any(name in start.header and name not in names for _, name in chosen) else chosen
-    if len(names) < len(start.header) and not _is_sure(names, kind, trusted):
+    # With nothing else to go by, a header begins with the name of a role, or has one that was asked for.
+    is_unlikely = not headers.recognised(start.header[:1], kind, chosen) and not any(
+        name in start.header for _, name in chosen
+    )
+    if (len(names) < len(start.header) or is_unlikely) and not _is_sure(names, kind, trusted):
         raise InvalidInput(
             f"{source.label}, line {line}: {excerpt(start.delimiter.join(start.header))} looks like data, "
             "and not like a header. Pass --no-header and number the columns, as in --column item=1. "
@@ -184,8 +192,10 @@ def _require_header(source: Source, start: Start, kind: headers.Kind, chosen: he
         )
     # Two cells may be a caption and its value.
     for row in start.above if len(start.header) > 2 else ():
-        if len(row) == len(start.header) and all(row) and any(map(_NUMBER_OR_DATE.fullmatch, row)):
+        is_whole = len(row) == len(start.header) and all(row)
+        if is_whole and (any(map(_NUMBER_OR_DATE.fullmatch, row)) or not _names_an_id(names, kind, chosen)):
             raise InvalidInput(
-                f"{source.label}: {excerpt(start.delimiter.join(row))} looks like data, but stands above the "
-                f"header on line {line}. Move the header up, or pass --header-line {line} to leave it out."
+                f"{source.label}: line {line} could be the header, but {excerpt(start.delimiter.join(row))} "
+                f"above it looks like a part of the table. Pass --header-line {line} to leave that out, or "
+                "name the columns of the first row with --column ROLE=NAME."
             )

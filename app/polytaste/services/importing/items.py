@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
@@ -27,6 +28,8 @@ _FIELDS = [name for name in ITEM_FIELDS if name != "categories"]
 _NO_CATEGORY = "(no genres listed)"
 _CATEGORIES = TypeAdapter[dict[str, float]](Categories)
 
+_CACHED_CELLS = 1_024
+"""Most items share their cell of categories with many others."""
 _LIST_SHARE = 0.2
 """If so many categories hold a comma, the cells are lists."""
 _ONE_NAME = re.compile(r"[^;]*,[^,;]*(&| and )[^,;]*")
@@ -87,6 +90,7 @@ class Items:
         self._disputed = 0
         self._has_lists = False
         self._faults: set[str] = set()
+        self._categories = lru_cache(_CACHED_CELLS)(self._read_categories)
         self.name = space.new_name()
         self._group_rows()
         self.categories: set[str] = set()
@@ -231,11 +235,14 @@ class Items:
     def _parse(self, row: int, role: str, text: str) -> Any:
         try:
             if role == "categories":
-                return _CATEGORIES.validate_python(self._category_names(text))
+                return self._categories(text)
             return ITEM_FIELDS[role].from_cell(text)
         except ValueError as error:
             why = explain(error) if isinstance(error, ValidationError) else error
             raise _Fault(row, f"the {role} cell {excerpt(text)} cannot be read: {why}.") from None
+
+    def _read_categories(self, text: str) -> dict[str, float]:
+        return _CATEGORIES.validate_python(self._category_names(text))
 
     def _category_names(self, text: str) -> object:
         if re.match(r"""[\[{]\s*(["'{\[\]}]|\d+\s*(,|\]$))""", text):

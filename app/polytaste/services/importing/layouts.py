@@ -48,7 +48,7 @@ def roles(
         passed_over |= _order_tags(header)
     found = headers.assign(label, header, kind, chosen, passed_over)
     if kind is EVENTS:
-        _add_nested(label, header, found, chosen)
+        _add_nested(label, header, found, chosen, nested)
     elif kind is ITEMS and {spreadsheet.MARK, "deleted"} <= set(header):
         found["deleted"] = [header.index("deleted")]
     for role in kind.required:
@@ -115,7 +115,9 @@ def _holders(header: Sequence[str], nested: Collection[int]) -> set[int]:
     }
 
 
-def _add_nested(label: str, header: Sequence[str], found: Roles, chosen: Chosen) -> None:
+def _add_nested(
+    label: str, header: Sequence[str], found: Roles, chosen: Chosen, nested: Collection[int]
+) -> None:
     """Fill the roles that no plain column has with fields such as `properties.product_id`."""
     parents = set(map(_parent, header))
     fields = [index for index, name in enumerate(header) if "." in name and name not in parents]
@@ -137,6 +139,10 @@ def _add_nested(label: str, header: Sequence[str], found: Roles, chosen: Chosen)
     if not items:
         return
     beside = [index for index in fields if any(n.startswith(f"{_parent(header[index])}.") for n in items)]
+    for role in ("title", "categories") if set(found["item"]) <= set(nested) else ():
+        # What stands outside the item describes the order or the page.
+        if all(each != role for each, _ in chosen):
+            found.pop(role, None)
     groups = dict(_BESIDE_AN_ITEM)
     if set(found.get("user", ())) & set(beside):
         groups = {role: EVENTS.spellings[role] for role in ("type", "timestamp", "value")} | groups

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from polytaste.errors import InvalidInput
 from polytaste.services.importing import conversion, headers, settling
-from polytaste.services.importing.unused import names_an_opinion
+from polytaste.services.importing.unused import names_an_opinion, names_rating_events
 from polytaste.services.importing.workspace import Table, Workspace, strings
 from polytaste.store import ratings
 from polytaste.store.ratings import StoreScale
@@ -20,7 +20,6 @@ _AGAINST = re.compile(
     r"|reject(ed)?|remov(e|ed|al)|delet(e|ed)|cancel\w*|refund\w*|return\w*|report(ed)?|negative|ignored?"
     r"|down|bad|poor|dropped|chargeback|complaint|impressions?|shown)\b"
 )
-_RATES = re.compile(r"\b(rat(e|ed|ings?)|review\w*|score[ds]?|vote[ds]?|stars?)\b")
 _AMOUNT = re.compile(
     r"\b(hours?|hrs|minutes?|mins?|seconds?|secs?|ms|\w*time|duration|dwell|price|amount|revenue|sales|total"
     r"|spent?|cost|count|times|visits|freq\w*|percent\w*|pct|progress)\b"
@@ -51,8 +50,7 @@ def ask_about_types(space: Workspace, table: Table, types: Mapping[str, int]) ->
                 f"interest, pass --type-as '{name}={name}'.",
                 field="type_as",
             )
-    if any(map(names_an_opinion, table.names("value"))) and not space.chose(table, "type"):
-        _ask_about_typed_ratings(space, table, [name for name in types if name not in answered])
+    _ask_about_typed_ratings(space, table, [name for name in types if name not in answered])
     if request.event_type is not None and len(own) == len(types) and request.event_type.lower() not in types:
         raise InvalidInput(
             f"{table.label}: every row has a type in the column {column!r}, such as {own[0]!r}, "
@@ -69,15 +67,17 @@ def ask_about_types(space: Workspace, table: Table, types: Mapping[str, int]) ->
 
 def _ask_about_typed_ratings(space: Workspace, table: Table, types: list[str]) -> None:
     """Under a type that adds up, one star would be a little interest."""
-    cell = next(
-        c for c, n in zip(table.cells("value"), table.names("value"), strict=True) if names_an_opinion(n)
-    )
+    columns = zip(table.cells("value"), table.names("value"), strict=True)
+    rated = [cell for cell, name in columns if names_an_opinion(name) and not space.chose(table, "type")]
+    if not rated and not any(names_rating_events(name) for name in types if name != "rating"):
+        return
     for name, varies in space.rows(
-        f"""SELECT type, min(value) != max(value) FROM events JOIN {table.name} ON {table.name}.rowid = line
-            WHERE type != 'rating' AND {cell} IS NOT NULL AND value IS NOT NULL GROUP BY 1 ORDER BY 1"""
+        f"""SELECT type, count(DISTINCT value) FILTER ({rated[0] if rated else "NULL"} IS NOT NULL) > 1
+            FROM events JOIN {table.name} ON {table.name}.rowid = line
+            WHERE type != 'rating' AND value IS NOT NULL GROUP BY 1 ORDER BY 1"""
     ):
         adds = EVENT_TYPES.get(usual_name(name) or "", OWN_TYPE).role == ADDS
-        if name in types and adds and (varies or _RATES.search(headers.words(name))):
+        if name in types and adds and (varies or names_rating_events(name)):
             raise InvalidInput(
                 f"{table.label}: rows of the type {name!r} have ratings, which would count as "
                 "amounts, so that "

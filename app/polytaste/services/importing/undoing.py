@@ -1,24 +1,28 @@
 """Taking an import back, and retraining the models that learned from it."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from polytaste.errors import Conflict
-from polytaste.services.training import runs
-from polytaste.store import imports, jobs, undoing, versions
+from polytaste.store import imports, undoing
 from polytaste.store.database import Database
 from polytaste.store.imports import Import
-from polytaste.store.jobs import Job
+
+if TYPE_CHECKING:
+    from polytaste.store.jobs import Job
 
 
 class Undone(NamedTuple):
     events: int
     items: int
     """How many the import wrote. They stay as they are."""
-    retrains: list[Job]
+    retrains: list["Job"]
 
 
 def undo(database: Database, import_id: int) -> Undone:
     """Remove an import's events. If this is interrupted, calling it again or the next import finishes it."""
+    # Every import loads this module, and few need what training takes a tenth of a second to load.
+    from polytaste.services.training import runs
+
     past = imports.get(database, import_id)
     if past.status == "undone":
         raise Conflict(f"Import {import_id} has been undone already.")
@@ -36,6 +40,8 @@ def finish_interrupted(database: Database) -> None:
 
 def _learners(database: Database, past: Import) -> list[str]:
     """The models with a version that holds the events, or with one in training that may."""
+    from polytaste.store import jobs, versions
+
     if not past.event_ids:
         return []
     running = {job.model for job in jobs.recent(database, jobs.HISTORY) if job.status == "running"}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from polytaste.errors import InvalidInput
 from polytaste.services.importing import headers
@@ -21,6 +22,7 @@ names_an_opinion = _any_word(
     r"""\w*ratings? rated? scores? stars? overall votes? voted grade liked? disliked? recommend(ed)? thumbs?
     sentiment satisfaction opinion verdict label clicked note bewertung calificaci.n nota"""
 )
+names_rating_events = _any_word(r"rate[ds]? ratings? review\w* score[ds]? vote[ds]? stars")
 _names_a_total = _any_word("avg average mean median count num number total helpful useful imdb ids?")
 _names_no_rating = _any_word(
     """ids? \\w+id no nr num number code index idx row line seq position pos rank page step unnamed
@@ -44,6 +46,7 @@ _UNIX_TIME = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d+)?")
 _NAMED_TIME = re.compile(r"\d{8,19}(\.\d+)?")
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?( ?(/|out of) ?\d+.*| stars?)?|true|false|yes|no", re.IGNORECASE)
 _STARS = re.compile(r"(-1|\d|10)([.,][05]0?)?")
+_PERCENTAGE = re.compile(r"(-?\d\d?|100)([.,]\d+)?")
 _OTHER_TYPES = (
     "pv fav viewed clicked purchased bought (dis)?liked returned (thumbs?)?(up|down)(vote)? "
     "positive negative "
@@ -67,12 +70,17 @@ def ask(space: Workspace, table: Table, default_type: str | None) -> None:
                     field="column",
                 )
 
-    has_meaning = bool(table.roles.keys() & {"type", "value", "order"})
+    types = {cell for index in table.roles.get("type", ()) for cell in table.sample[index]}
+    has_meaning = "value" in table.roles or (
+        table.roles.keys() & {"type", "order"} and not any(map(names_rating_events, types))
+    )
+    # A table's only other column is there for a reason.
+    numbers = _PERCENTAGE if len(list(unused())) == 1 else _STARS
     if default_type is None and not any(map(names_an_opinion, table.names("value"))):
-        stop_at("value", "ratings", _is_named_rating if has_meaning else _is_rating)
+        stop_at("value", "ratings", _is_named_rating if has_meaning else partial(_is_rating, numbers))
     if "timestamp" not in table.roles:
         stop_at("timestamp", "times", _is_time)
-    if default_type is None and not _has_usual_types(table):
+    if default_type is None and not any(map(_is_type, types)):
         stop_at("type", "event types", lambda _, cells: _mostly(_is_type, cells, share=0.5))
 
 
@@ -86,7 +94,7 @@ def _is_named_rating(name: str, cells: Sequence[str]) -> bool:
     )
 
 
-def _is_rating(name: str, cells: Sequence[str]) -> bool:
+def _is_rating(numbers: re.Pattern[str], name: str, cells: Sequence[str]) -> bool:
     """By its name, or else by holding nothing but a few small numbers that are no row count."""
     if _is_named_rating(name, cells):
         return True
@@ -94,7 +102,7 @@ def _is_rating(name: str, cells: Sequence[str]) -> bool:
         [str(n + first) for n in range(len(cells))] for first in (0, 1)
     )
     is_named_otherwise = not name or _names_no_rating(name) or counts_rows
-    return not is_named_otherwise and len(set(cells)) > 1 and _mostly(_STARS.fullmatch, cells)
+    return not is_named_otherwise and len(set(cells)) > 1 and _mostly(numbers.fullmatch, cells)
 
 
 def _is_time(name: str, cells: Sequence[str]) -> bool:
@@ -105,7 +113,3 @@ def _is_time(name: str, cells: Sequence[str]) -> bool:
 
 def _is_type(cell: str) -> bool:
     return usual_name(cell.lower()) is not None or headers.matches(_OTHER_TYPES, cell)
-
-
-def _has_usual_types(table: Table) -> bool:
-    return any(_is_type(cell) for index in table.roles.get("type", ()) for cell in set(table.sample[index]))
