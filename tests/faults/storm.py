@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import select
@@ -76,12 +77,9 @@ def storm(folder, kills, seed=0, short=False):
         synthetic.store(database, USERS, ITEMS)
         building.train_now(settings, **MODEL)
         servers = [running.enter_context(client(port)) for port in ports]
-        server, _ = (
-            running.enter_context(polytaste(settings, "serve", "--port", port, "--no-worker"))
-            for port in ports
-        )
+        # In turn, so that kernels are compiled only once.
+        server, _ = map(partial(_serve, running, settings), ports, servers)
         worker = running.enter_context(polytaste(settings, "worker"))
-        until(lambda: all(map(ready, servers)))
 
         def aim():
             if not faults or (not short and dice.random() < 0.4):
@@ -136,6 +134,12 @@ def storm(folder, kills, seed=0, short=False):
             "why jobs failed": dict(Counter(job.error for job in history if job.status == "failed")),
             "wrong": dict(Counter(traffic.wrong)),
         }
+
+
+def _serve(running, settings, port, http):
+    server = running.enter_context(polytaste(settings, "serve", "--port", port, "--no-worker"))
+    until(lambda: ready(http))
+    return server
 
 
 def _faults(dice, short):
