@@ -89,7 +89,7 @@ def test_what_is_not_a_data_set_is_named(write, tmp_path, files, path, cause):
         ("ml-100k", {"rating": 100_000}, 943, 1_682, (1, 5), 0),
         ("ml-1m", {"rating": 1_000_209}, 6_040, 3_883, (1, 5), 0),
         ("ml-latest-small", {"rating": 100_836}, 610, 9_742, (0.5, 5), 0),
-        ("movietweetings-100k", {"rating": 100_000}, 16_554, 10_506, (1, 10), 0),
+        ("movietweetings-100k", {"rating": 100_000}, 16_554, 10_506, (0, 10), 0),
         ("lastfm-2k", {"play": 92_834}, 1_892, 17_632, None, 0),
         (
             "online-retail",

@@ -73,3 +73,11 @@ def test_only_the_models_that_learned_from_it_are_retrained(command, settings, d
     building.train_now(settings, "after", "popular")
     assert "Model 'after' learned from them" in command("imports", "undo", number)[1]
     assert [job.model for job in jobs.recent(database) if job.status == "queued"] == ["after"]
+
+
+def test_a_user_whom_only_an_older_version_still_knows_can_be_erased(settings, database, write):
+    number = run(database, Request(events=write(JUNK))).import_id
+    building.train_now(settings, recommender="popular", params={"validation": False})
+    assert events.erase_user(database, "never seen") is None
+    importing.undo(database, number)
+    assert events.erase_user(database, "new").kind == "user_erased"

@@ -10,9 +10,8 @@ import pytest
 
 from polytaste.services.serving.popularity import Popularity
 from polytaste.services.serving.tail import Tail
-from polytaste.store.changes import user_digest
+from polytaste.store.changes import Erased
 from polytaste_models import Dataset, Event, Feedback, Item
-from polytaste_models.arrays.ids import PackedIds
 from tests.api.site import ids
 from tests.meaning import literal
 from tests.meaning.conftest import JAZZ, ROCK, fans, open_shop
@@ -89,7 +88,7 @@ def test_the_counts_are_those_of_a_literal_count(seed):
         known += zip(users, new, strict=True)
         if step == 6:
             for gone in ("u1", "u9"):
-                tail.erase_user(user_digest(gone), PackedIds.hash(gone))
+                tail.erase_user(*Erased.of(gone))
                 known = [(user, event) for user, event in known if user != gone]
         window, at = pick.choice([(None, None), (None, 4.5 * DAY), (None, 7 * DAY), (3 * DAY, 6.5 * DAY)])
         counts = Counter()
@@ -105,3 +104,16 @@ def test_the_counts_are_those_of_a_literal_count(seed):
         scores = popularity.count(pipeline, window, at).profile.popularity
         if most := max(counts.values()):
             assert scores * most == pytest.approx([counts[item] for item in range(6)], abs=0.03)
+
+
+def test_an_erased_user_no_longer_counts(empty):
+    open_shop(empty, [*fans(), *({"user_id": f"gone{n}", "item_id": ROCK[7]} for n in range(12))])
+    assert ids(empty.client.popular(algorithm="none"))[0] == ROCK[7]
+    for n in range(12):
+        empty.client.delete_user(f"gone{n}")
+    live = empty.client.popular(algorithm="none", n=40)
+    empty.train(recommender="item-knn")
+    scores = [
+        {item.item_id: item.score for item in each.items} for each in (live, empty.client.popular(n=40))
+    ]
+    assert scores[0] == pytest.approx(scores[1], abs=0.01)

@@ -35,7 +35,7 @@ def apply_all(dataset, log):
             known.append((user_id, item_id, kind, None if value != value else value, time))
         catalogue |= {item.item_id: item for item in change.items}
         if change.kind == "user_erased":
-            known = [row for row in known if changes.user_digest(row[0]) != change.subject]
+            known = [row for row in known if not change.subject.startswith(changes.user_digest(row[0]))]
         if change.kind == "item_deleted":
             known = [row for row in known if row[1] != change.subject]
             catalogue[change.subject] = Item(change.subject, hidden=True)

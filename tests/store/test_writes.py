@@ -111,7 +111,7 @@ def test_erased_data_is_gone_from_every_table_and_file(settings, database):
     post(database, {"user_id": "secret-user", "item_id": "a", "event_id": "secret-event"}, ("other", "a"))
     put(database, {"item_id": "b", "title": "secret-title", "categories": ["secret-tag"]})
     post(database, ("other", "b"))
-    assert events.erase_user(database, "secret-user").subject == changes.user_digest("secret-user")
+    assert events.erase_user(database, "secret-user").subject.startswith(changes.user_digest("secret-user"))
     assert items.delete(database, "b").subject == "b"
     assert [row[:2] for row in stored_events(database)] == [("other", "a")]
     assert lookup.counts(database) == (1, 1, 1)

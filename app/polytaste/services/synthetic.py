@@ -91,7 +91,7 @@ def dataset(users: int = USERS, items: int = ITEMS, seed: int = 0) -> Dataset:
 def store(database: Database, users: int = USERS, items: int = ITEMS, seed: int = 0) -> int:
     """Store the demo data, and return how many events were new. Doing it again changes nothing."""
     records, ratings = _generate(users, items, seed)
-    with staging.begin(database, len(ratings["user_id"]), ["rating"]) as stage:
+    with staging.begin(database, len(ratings["user_id"]), ["rating"], "the demo data") as stage:
         stage.add(ratings)
         stage.publish([(records, False)], None)
     return stage.added

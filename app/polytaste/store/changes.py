@@ -15,6 +15,7 @@ from polytaste.errors import Unavailable
 from polytaste.store.database import Database
 from polytaste.store.tables import changes, state
 from polytaste_models import Event, Item
+from polytaste_models.arrays import hashing
 
 _LOCK = select(state).with_for_update()
 _ADVANCE = (
@@ -53,7 +54,7 @@ class StoredEvent(NamedTuple):
 class Change(NamedTuple):
     """One committed write, or a part of a large one.
 
-    `subject` is the id of a deleted item, the `user_digest` of an erased user, a model's name, or the
+    `subject` is the id of a deleted item, an erased user as `Erased` writes them, a model's name, or the
     new rating scale as LOW:HIGH.
     `last` is false on every part but the final one: only that part brings a reader up to `position`.
     """
@@ -72,6 +73,26 @@ class Change(NamedTuple):
 def user_digest(user_id: str) -> str:
     """What the log keeps of an erased user: enough to recognise the id, without holding it."""
     return hashlib.blake2b(user_id.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+
+
+class Erased(NamedTuple):
+    """A user as the subject of an erasure."""
+
+    digest: str
+    short_hash: int | None
+    """By which a model finds its users. Revision 0001 did not keep it."""
+
+    @staticmethod
+    def of(user_id: str) -> "Erased":
+        return Erased(user_digest(user_id), hashing.short_hash(user_id))
+
+    @staticmethod
+    def read(subject: str) -> "Erased":
+        digest, _, short_hash = subject.partition(":")
+        return Erased(digest, int(short_hash) if short_hash else None)
+
+    def __str__(self) -> str:
+        return f"{self.digest}:{self.short_hash}"
 
 
 def lock(connection: Connection) -> Row[Any]:

@@ -6,20 +6,28 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, func, select, update
 
 from polytaste.errors import InvalidInput
-from polytaste.store import bulk, changes, limits, ratings, rows
+from polytaste.store import bulk, changes, limits, ratings, rows, tables
 from polytaste.store.changes import Change
 from polytaste.store.database import Database
 from polytaste.store.records import EVENT_DETAILS, EventRecord
 from polytaste.store.tables import events, items, state, users
+from polytaste.store.training_tables import versions
 
 IDENTITY = ("event_id", "user_id", "item_id", "type")
 """What tells an event that was sent again. The lines of an order often share the id alone."""
 
 _FIELDS = attrgetter("user_id", "item_id", "type", "value", "timestamp", *EVENT_DETAILS)
 _IDENTITY = attrgetter(*IDENTITY)
+# A version that is older than the undoing of an import knows users whom the store no longer does.
+_UNDONE_SINCE_A_VERSION = select(
+    exists().where(
+        tables.changes.c.position > select(func.min(versions.c.position)).scalar_subquery(),
+        tables.changes.c.kind == "events_removed",
+    )
+)
 _COUNT = update(state).values(event_count=state.c.event_count + bindparam("added"))
 
 
@@ -68,13 +76,14 @@ def note_types(connection: Connection, current: Row[Any], names: Iterable[str]) 
 
 
 def erase_user(database: Database, user_id: str) -> Change | None:
-    """Remove a user and their events. None if the store has no such user."""
+    """Remove a user and their events. None if neither the store nor a version can hold such a user."""
     with database.write() as connection:
         changes.lock(connection)
         remove(connection, events.c.user_id == user_id)
-        if not connection.execute(delete(users).where(users.c.user_id == user_id)).rowcount:
+        stored = connection.execute(delete(users).where(users.c.user_id == user_id)).rowcount
+        if not stored and not connection.execute(_UNDONE_SINCE_A_VERSION).scalar_one():
             return None
-        change = changes.record(connection, "user_erased", changes.user_digest(user_id))
+        change = changes.record(connection, "user_erased", str(changes.Erased.of(user_id)))
     database.scrub()
     return change
 

@@ -8,6 +8,7 @@ from sqlalchemy import JSON, Column, Connection, Double, Row, Table, Text, func,
 
 from polytaste.errors import NotFound
 from polytaste.store import bulk, tables
+from polytaste.store.changes import Erased
 from polytaste.store.database import Database
 from polytaste.store.ratings import StoreScale
 from polytaste.store.tables import NUMBER, items
@@ -97,7 +98,8 @@ def erased_users(database: Database) -> dict[str, float | None]:
     following = select(func.min(imports.c.created)).where(imports.c.position > log.position)
     query = select(log.subject, following.scalar_subquery()).where(log.kind == "user_erased")
     with database.read() as connection:
-        return dict(bulk.fetch(connection, query.order_by(log.position)))
+        found = bulk.fetch(connection, query.order_by(log.position))
+    return {Erased.read(subject).digest: by for subject, by in found}
 
 
 def catalogue_sizes(database: Database) -> tuple[int, int]:

@@ -80,7 +80,7 @@ class PackedIds(Sequence[str]):
     text: NDArray[np.uint8]
     starts: Offsets
     hashes: NDArray[np.uint32]
-    """The xxHash32 of each name's UTF-8, ascending."""
+    """The `short_hash` of each name, ascending."""
     owners: Indices
     """The position of the name behind each of `hashes`."""
 
@@ -114,10 +114,6 @@ class PackedIds(Sequence[str]):
             if hashes[slot] != wanted:
                 break
         return None
-
-    @staticmethod
-    def hash(name: str) -> int:
-        return xxh32_intdigest(name.encode(errors="surrogatepass"))
 
     def with_hash(self, wanted: int) -> list[int]:
         hashes, owners = self._views[2:]

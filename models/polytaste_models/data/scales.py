@@ -30,9 +30,11 @@ def usual_scale(counts: Mapping[float, int]) -> Scale:
     low, high = values[given.cumsum().searchsorted([stray, total - 1 - stray], "right")].tolist()
     if low >= -1 and high <= 1 and (low < 1 or stray):
         return (-1.0 if -1 <= values[0] < 0 or low < 0 else 0.0), 1.0
-    if low >= 1 and high <= 5 and np.any(values[values < 5] % 1 == 0.5):
+    # Any scale has few of its lowest rating, so that one has a say unless it is negative.
+    least = min(low, values[values >= 0].min(initial=low))
+    if least >= 1 and high <= 5 and np.any(values[values < 5] % 1 == 0.5):
         return 0.5, 5.0
-    fitting = (scale for scale in USUAL_SCALES if scale[0] <= low and high <= scale[1])
+    fitting = (scale for scale in USUAL_SCALES if scale[0] <= least and high <= scale[1])
     bottom, top = next(fitting, (min(low, 0), max(high, 1)))
     if 0 < low == high < (bottom + top) / 2 and stray:
         # One value on every row only says that something was taken.

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from polytaste_models.arrays.machine import free_memory
 from polytaste_models.arrays.rows import Indices
 from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.pipeline import Pipeline
@@ -14,6 +15,8 @@ from polytaste_models.training.fitting import Report
 
 _TRIALS, _USERS_PER_TRIAL = 8, 16
 """A few users from all levels of activity tell how many will fit, so that a cluster is handed no more."""
+_SHARE_OF_FREE = 0.3
+"""Of the free memory, the most for the lists: they are held twice while their blocks are joined."""
 
 
 def precompute(pipeline: Pipeline, runner: Runner, report: Report) -> Pipeline:
@@ -21,6 +24,7 @@ def precompute(pipeline: Pipeline, runner: Runner, report: Report) -> Pipeline:
     supply, events = pipeline.supply, np.diff(pipeline.histories.indptr)
     users = np.argsort(-events, kind="stable")[: np.count_nonzero(events)].astype(np.int32)
     budget = pipeline.model.config.retrieval.precompute_mb * 1e6
+    budget = min(budget, _SHARE_OF_FREE * free_memory())
     blocks = [users[start:stop] for start, stop in spans(len(users), len(pipeline.catalogue))]
     trials = [
         _candidates(block[:_USERS_PER_TRIAL], supply) for block in blocks[:: len(blocks) // _TRIALS + 1]

@@ -10,7 +10,7 @@ from polytaste.services.serving.popularity import Popularity
 from polytaste.services.serving.profiles import Profiles
 from polytaste.services.serving.tail import Tail
 from polytaste.store import lookup, replay
-from polytaste.store.changes import Change, Diverged, StoredEvent
+from polytaste.store.changes import Change, Diverged, Erased, StoredEvent
 from polytaste.store.database import Database
 from polytaste.store.trail import Trail
 from polytaste.store.versions import Live, Version
@@ -158,9 +158,9 @@ class LiveModel:
 
     def _erase(self, kind: str, subject: str) -> None:
         if kind == "user_erased":
-            digest, _, short_hash = subject.partition(":")
-            self._tail.erase_user(digest, int(short_hash) if short_hash else None)
-            self.view.profiles.forget(digest)
+            user = Erased.read(subject)
+            self._tail.erase_user(*user)
+            self.view.profiles.forget(user.digest)
         elif (position := self.view.pipeline.catalogue.ids.position(subject)) is not None:
             self._tail.erase_item(position)
 

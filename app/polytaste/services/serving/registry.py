@@ -150,7 +150,9 @@ class Serving:
         # The pointer may have been read before a failover, from a log that the model's trail is not in.
         if all(kept.folder != version.folder for kept in self._kept(version.model)):
             return False
-        _bring_up(model, live)
+        view = _bring_up(model, live).view
+        # The first count reads every event, and the first visitor should not wait for it.
+        view.popularity.count(view.pipeline, None, None)
         # A write acknowledged during that replay reached only the old version. Holding back further
         # acknowledgements for this last, short step keeps it from vanishing at the swap.
         with self._swapping:

@@ -71,7 +71,7 @@ class Tail:
         self.state = len(self.events), self.state[1]
 
     def erase_user(self, digest: str, short_hash: int | None = None) -> None:
-        """`short_hash` is the id's `PackedIds.hash`, by which a trained user can be found."""
+        """With the id's `short_hash`, the user is also found among the trained ones."""
         if digest not in self.erased_users and short_hash is not None:
             names = self._trained_ids
             self.erased_trained += (
