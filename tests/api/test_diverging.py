@@ -1,15 +1,16 @@
 """A server whose database has lost its last writes, and has gone on with others."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
-from polytaste.errors import Unavailable
+from polytaste.errors import Conflict, Unavailable
 from polytaste.services.serving import Serving
-from polytaste.store import changes, events, items, replay, tables, versions
+from polytaste.services.training import building, runs
+from polytaste.store import changes, events, items, jobs, replay, tables, versions
 from polytaste.store.records import EventRecord, ItemRecord
 from polytaste_models import Query
-from tests.api.site import ITEMS, stock, train
+from tests.api.site import ITEMS, QUICK, stock, train
 from tests.faults.restoring import restore, saved
 
 LOST = 3
@@ -99,6 +100,26 @@ def test_a_version_that_the_log_has_lost_gives_way(serving, settings, database):
     serving.take(hide(database, "7"))
     assert serving.model("default").view.version == 1
     assert not knows(serving, "1") and "7" not in listed(serving)
+
+
+def test_a_training_whose_snapshot_was_lost_is_tried_again(serving, settings, database):
+    def build_across_a_failover(*arguments):
+        with lost(database):
+            for number in range(LOST):
+                post(database, f"lost {number}")
+            built = building.build(*arguments)
+        events.erase_user(database, "1")
+        for number in range(LOST):
+            post(database, f"new {number}")
+        return built
+
+    job = runs.submit(database, params=QUICK)
+    with suppress(Conflict):
+        runs.run_job(database, settings, jobs.claim(database), build_across_a_failover)
+    serving.follow()
+    serving.refresh()
+    assert not knows(serving, "1")
+    assert jobs.get(database, job.id).status == "queued"
 
 
 def test_defaults_are_read_again_from_a_log_of_the_same_length(serving, database):

@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import Column, Connection, Row, func, select
 
 from polytaste.store import bulk, engines, ratings, rows
+from polytaste.store.changes import Point
 from polytaste.store.database import Database
 from polytaste.store.tables import events, items, state
 from polytaste_models import Dataset, Item
@@ -22,7 +23,12 @@ Page = Sequence[tuple[Any, ...]]
 
 
 def read(database: Database) -> tuple[Dataset, int]:
-    """The data, and the position in the change log that it reflects.
+    dataset, point = read_with_mark(database)
+    return dataset, point.position
+
+
+def read_with_mark(database: Database) -> tuple[Dataset, Point]:
+    """The data, and the point in the change log that it reflects.
 
     A deleted item is an empty, hidden record, so that later events cannot revive it.
     """
@@ -34,7 +40,7 @@ def read(database: Database) -> tuple[Dataset, int]:
         )
         named = set(connection.scalars(select(items.c.item_id).where(items.c.position == 0)))
     unwritten = np.array([item.item_id in named for item in dataset.items], np.bool_)
-    return replace(dataset, vectors=vectors, unwritten=unwritten), current.position
+    return replace(dataset, vectors=vectors, unwritten=unwritten), Point(current.position, current.mark)
 
 
 def _items(connection: Connection) -> tuple[list[Item], Floats | None]:

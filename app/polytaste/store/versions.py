@@ -68,6 +68,11 @@ class Model:
         raise NotFound(f"Model {self.name!r} has no version {number}; it has {kept}.", field="version")
 
 
+class SnapshotLost(Conflict):
+    def __init__(self) -> None:
+        super().__init__("The database lost writes that this training had read, in a restore or a failover.")
+
+
 def models(database: Database) -> list[Model]:
     with database.read() as connection:
         return _models(connection)
@@ -83,19 +88,29 @@ def active(database: Database) -> dict[str, Live]:
 
 
 def publish(
-    database: Database, lease: jobs.Lease, draft: Version, *, go_live: bool = True, over: int | None = None
+    database: Database,
+    lease: jobs.Lease,
+    draft: Version,
+    *,
+    go_live: bool = True,
+    over: int | None = None,
+    mark: int | None = None,
 ) -> Version:
     """Number a version whose files are in place, end its job and move the pointer, all or nothing.
 
     With `over`, the pointer moves only if it still names that version. A rollback's hold gives way only to
     a training that someone has asked for since. Calling again changes nothing, so a caller that lost its
     connection while committing can simply repeat the call.
+    With the `mark` of its snapshot, it is refused if the log has lost that: servers would replay from a
+    position that now names another change, and skip the erasures before it.
     """
     with database.write() as connection:
         changes.lock(connection)
         same = select(tables.versions).where(tables.versions.c.folder == draft.folder)
         if stored := connection.execute(same).first():
             return _version(stored)
+        if mark is not None and changes.mark_at(connection, draft.position) != mark:
+            raise SnapshotLost
         this = tables.models.c.name == draft.model
         if connection.execute(select(tables.models).where(this)).first() is None:
             connection.execute(insert(tables.models).values(name=draft.model, last_number=0))

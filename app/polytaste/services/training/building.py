@@ -47,7 +47,7 @@ def build(settings: Settings, lease: Lease, progress: Progress) -> Built:
     artifacts.check(settings)
     with runner_for(settings) as runner, patiently(Database.open, settings) as database:
         current = patiently(current_version, database, lease.model)
-        dataset, position = patiently(snapshot.read, database)
+        dataset, (position, mark) = patiently(snapshot.read_with_mark, database)
         config = configure(lease.request, current)
         # Asking for anything, even `auto` again, starts a new search.
         previous = current.findings if current and not lease.request else None
@@ -69,14 +69,14 @@ def build(settings: Settings, lease: Lease, progress: Progress) -> Built:
         )
         del pipeline
         if not lease.scheduled or current is None:
-            return Built(draft)
+            return Built(draft, mark=mark)
         stand_in = partial(
             train,
             config=config.changed({"validation": False, "retrieval.precompute_mb": 0}, pool="fold-in"),
             runner=runner,
             progress=_between(progress, 0.6, 0.95, f"comparing with version {current.number}"),
         )
-        return _compare(database, settings, dataset, draft, current, stand_in)
+        return replace(_compare(database, settings, dataset, draft, current, stand_in), mark=mark)
 
 
 def _compare(

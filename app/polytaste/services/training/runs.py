@@ -42,6 +42,7 @@ class Built:
     draft: Version
     go_live: bool = True
     over: int | None = None
+    mark: int | None = None
 
 
 Builder = Callable[[Settings, Lease, Progress], Built]
@@ -74,7 +75,13 @@ def run_job(
         with _heartbeat(database, lease, watcher) as progress:
             built = build(settings, lease, progress)
         version = patiently(
-            versions.publish, database, lease, built.draft, go_live=built.go_live, over=built.over
+            versions.publish,
+            database,
+            lease,
+            built.draft,
+            go_live=built.go_live,
+            over=built.over,
+            mark=built.mark,
         )
     except BaseException as error:
         # If this cannot be recorded, the lease runs out instead.
@@ -141,7 +148,9 @@ def checked_request(
 
 
 def _give_up(database: Database, settings: Settings, lease: Lease, error: BaseException) -> None:
-    if isinstance(error, Interrupted):
+    if isinstance(error, versions.SnapshotLost):
+        jobs.release(database, lease, str(error))
+    elif isinstance(error, Interrupted):
         jobs.release(database, lease, str(error), counted=not error.orderly)
     elif isinstance(error, Exception):
         # Through a restart of the database, or the cause would be lost and the job only said to be silent.
