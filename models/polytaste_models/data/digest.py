@@ -30,11 +30,15 @@ _ROUNDING = 1e-6
 _SEEN, _LIKED, _DISLIKED, _IGNORED = range(4)
 _PAIR = np.dtype(
     [
-        *((name, np.float64) for name in ("interest", "against", "bought", "returned")),
-        *((name, np.int64) for name in ("verdict", "latest", "shown", "excluded")),
-    ]
+        ("interest", np.float64),
+        *((name, np.float32) for name in ("bought", "returned")),
+        *((name, np.int32) for name in ("verdict", "latest", "shown")),
+        *((name, np.uint8) for name in ("against", "excluded")),
+    ],
+    align=True,
 )
-"""What is known of one item so far. `verdict` and `latest` are events, or -1."""
+"""What is known of one item so far. `verdict` and `latest` are events, or -1. It is kept
+small, since one history may have as many as the catalogue."""
 
 
 @leaf
@@ -83,7 +87,7 @@ def _take(pair: np.void, log: EventLog, table: Floats, event: int, like_from: fl
         if verdict >= 0 and later and _against(log, table, verdict, like_from):
             pair["verdict"], pair["interest"], pair["against"] = -1, 0, 0
     pair["interest"] += weight * amount
-    pair["against"] += weight < 0
+    pair["against"] |= weight < 0
     pair["bought"] += buys * amount
 
 
