@@ -51,6 +51,9 @@ class Profiles:
         slot = self._slot(digest)
         if (entry := slot.entry) and entry.stamp == stamp and entry.items <= items:
             return entry.profile
+        if entry and entry.stamp != stamp:
+            # Let go of it first, so that a long history is not held twice.
+            entry = slot.entry = None
         profile = pipeline.profile(None if digest in self._tail.erased_users else user_id)
         events = self._tail.of_user(digest)
         listed = events["item"] < items
