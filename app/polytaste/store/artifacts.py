@@ -4,7 +4,6 @@ A folder is written once and never changed. It means nothing until a row of `mod
 so no reader can meet a half-written one. Remote folders are copied here, because serving maps them.
 """
 
-import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +17,7 @@ from fsspec.implementations.local import LocalFileSystem
 import polytaste_models
 from polytaste.errors import InvalidInput, PolytasteError, Unavailable
 from polytaste.settings import Settings
+from polytaste.store import disk
 from polytaste_models.errors import ModelError
 
 if TYPE_CHECKING:
@@ -31,8 +31,9 @@ def write(settings: Settings, folder: str, pipeline: "Pipeline") -> int:
         with _faults("write"):
             if isinstance(system, LocalFileSystem):
                 size = _save(pipeline, Path(path))
-                _flush(Path(path))
-                _flush(Path(path).parent)
+                # The database's pointer survives a power cut, so the names in these folders must as well.
+                disk.flush(Path(path))
+                disk.flush(Path(path).parent)
             else:
                 with _staging(settings) as local:
                     size = _save(pipeline, local)
@@ -149,15 +150,6 @@ def _download(system: Any, path: str, local: Path) -> None:
     local.mkdir(mode=0o700)
     for name in system.find(path):
         system.get_file(name, str(local / PurePosixPath(name).name))
-
-
-def _flush(path: Path) -> None:
-    """The database's pointer survives a power cut, so the names in this folder must as well."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager

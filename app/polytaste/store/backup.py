@@ -1,6 +1,5 @@
 """A copy of the embedded store as of one moment, made beside live writes."""
 
-import os
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from polytaste.errors import Conflict, InvalidInput, NotFound, Unavailable
 from polytaste.settings import Settings
-from polytaste.store import engines, sqlite
+from polytaste.store import disk, engines, sqlite
 from polytaste.store.keys import keys
 from polytaste.store.patience import PATIENT
 
@@ -33,9 +32,9 @@ def write(settings: Settings, target: Path) -> int:
             copy = Path(scratch, "copy").absolute()
             copy.touch(0o600)
             _copy(source, copy)
-            _flush(copy)
+            disk.flush(copy)
             copy.replace(target)
-        _flush(target.parent)
+        disk.flush(target.parent)
         return target.stat().st_size
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
@@ -61,11 +60,3 @@ def _copy(source: Path, copy: Path) -> None:
     with closing(sqlite3.connect(copy)) as backup:
         # Restored where nothing remembers a later rotation, the hashes would let a revoked key in again.
         backup.executescript(f"DELETE FROM {keys.name}; PRAGMA application_id = {_APPLICATION_ID};")
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

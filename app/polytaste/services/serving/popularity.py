@@ -164,7 +164,7 @@ class Popularity:
     def _logs(self, users: Indices, pairs: Offsets, start: int, stop: int) -> tuple[EventLog, EventLog]:
         """The events of these pairs: without the tail from `start` on, and without it from `stop` on."""
         tail, trained = self._tail, self._tail.trained_users[users]
-        base, numbers = self._histories.take(trained[trained >= 0]), tail.numbers_of(users)
+        base, numbers = self._histories.take(trained[trained >= 0]), tail.numbers_of(users.tolist())
         numbers = numbers[numbers < stop]
         live = tail.events[numbers]
         rows = np.concatenate(

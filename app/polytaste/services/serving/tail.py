@@ -102,14 +102,10 @@ class Tail:
     def of_user(self, digest: str) -> NDArray[np.void]:
         """In order of arrival."""
         user = self._users.get(digest)
-        numbers = self._numbers(() if user is None else (user,))
-        events = self.events.take(numbers)
+        events = self.events.take(self.numbers_of(() if user is None else (user,)))
         return events.compress(events["item"] != GONE)
 
-    def numbers_of(self, users: Indices) -> NDArray[np.uintc]:
+    def numbers_of(self, users: Sequence[int]) -> NDArray[np.uintc]:
         """Where these users' events are, a user at a time and in order of arrival."""
-        return self._numbers(users.tolist())
-
-    def _numbers(self, users: Sequence[int]) -> NDArray[np.uintc]:
         # Copies, since an array cannot grow while its memory is lent out.
         return np.frombuffer(b"".join([self._by_user[user].tobytes() for user in users]), np.uintc)
