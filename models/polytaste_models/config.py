@@ -20,11 +20,13 @@ class Search(Options):
     """The `params` of recommender `auto`."""
 
     seconds: float | None = Field(None, gt=0, le=86_400)
-    """The search's budget: by default 80, or 20 per million events if that is more."""
+    """The search's work, in seconds on two recent cores: by default 80, or 20 per million events if that is more."""
     memory_mb: int = Field(1200, ge=1)
     """The most that one candidate model may take while it is fitted."""
+    sequence: bool = True
+    """Learn from the order of events, where they have one. Otherwise, and with `trend`, it is a blend."""
     trend: float | None = Field(None, ge=0, le=2)
-    """The power of an item's momentum on its score; by default from held-out events, and 0 for ratings."""
+    """The power of an item's momentum on a blend's score."""
     search_again: bool = False
     """Search at every training, and not only when the data has doubled or halved."""
 
@@ -94,6 +96,13 @@ class ModelConfig(Options):
     @property
     def pool_name(self) -> Pool:
         return self.pool or ("cs" if self.recommender in ("plsa", "listrank") else "fold-in")
+
+    @property
+    def tries_sequence(self) -> bool:
+        if self.recommender != "auto" or self.pool_name != "fold-in":
+            return False
+        search = Search.model_validate(self.params)
+        return search.sequence and search.trend is None
 
     @property
     def chooses_defaults(self) -> bool:

@@ -32,6 +32,17 @@ class Searched(Options):
     """The quality of each family's best model on its own."""
 
 
+class Sequenced(Options):
+    """How the sequence model did on the replay, which is why `auto` chose it over a blend."""
+
+    steps: int
+    """That its ranker learned from."""
+    repeats: bool
+    """Whether it learned what people take again."""
+    gain: float
+    """Its quality over that of a recommender that ignores order."""
+
+
 class HeldOut(Options):
     split: str
     users: int
@@ -54,20 +65,28 @@ class Measured(Choice):
     err_ia: float
     s_recall: float
     ild: float
+    look_alikes: float | None = None
+    families: float | None = None
+    categories_per_item: float | None = None
+    catalogue_coverage: float | None = None
+    """Release 0.1.0 did not measure these four."""
 
 
 class Findings(Options):
-    """`recipe` and `search` are for `auto` alone. The rest is missing where no events were held out."""
+    """`auto` has a `recipe` and its `search`, or a `sequence`. The rest is missing where no events were held out."""
 
     recipe: Recipe | None = None
     search: Searched | None = None
+    sequence: Sequenced | None = None
     validation: HeldOut | None = None
     calibration: list[float] | None = None
     """The ranker's weights, in the order of its features."""
+    obscurity: float | None = None
+    """The flagship's discount on popularity."""
     chosen: Choice | None = None
     scores: dict[str, float] | None = None
     """The metrics of what was chosen."""
     tradeoff: list[Measured] | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return {name: found for name, found in self.model_dump(mode="json").items() if found is not None}
+        return self.model_dump(mode="json", exclude_none=True)

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from polytaste_models.config import ModelConfig
 from polytaste_models.data.meaning import Meaning
+from polytaste_models.data.trends import Trends
 from polytaste_models.findings import Findings
 from polytaste_models.ranking.ranker import Ranker
 from polytaste_models.rerankers.defaults import Defaults
+from polytaste_models.rerankers.variety import Variety
 from polytaste_models.retrieval.retriever import Retriever
 from polytaste_models.retrieval.reuse import Precomputed
+from polytaste_models.sequence.model import Sequence
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +20,10 @@ class Model:
     meaning: Meaning
     retriever: Retriever
     ranker: Ranker
+    variety: Variety
     defaults: Defaults
     findings: Findings
     precomputed: Precomputed | None = None
+    trends: Trends | None = None
+    """As they were at training, if the events had times."""
+    sequence: Sequence | None = None

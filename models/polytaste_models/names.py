@@ -20,6 +20,7 @@ Algorithm = Literal[
     "polytaste",
 ]
 Distance = Literal["category", "vector"]
+Seen = Literal["exclude", "include", "only"]
 Aspects = Literal["top", "all"]
 
 RECOMMENDERS: tuple[Recommender, ...] = get_args(Recommender)

@@ -23,7 +23,7 @@ from polytaste_models.data.scales import Scale
 from polytaste_models.errors import ModelError
 from polytaste_models.model import Model
 from polytaste_models.query import ItemList, Profile, Query, Taste
-from polytaste_models.rerankers import BASE_ORDER, Reranker, choose
+from polytaste_models.rerankers import BASE_ORDER, RERANKERS, Reranker, choose
 from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.subprofiles import split
 from polytaste_models.rules.eligible import blocked_items
@@ -76,7 +76,7 @@ class Pipeline:
         return Profile(popularity=ties)
 
     def recommend(self, profile: Profile, query: Query = Query()) -> ItemList:  # noqa: B008
-        algorithm, lam, reranker = self._settle(query)
+        query, algorithm, lam, reranker = self._settle(query)
         by_vector = (query.distance or self.model.config.diversity.distance) == "vector"
         blocked = blocked_items(self.catalogue, query, profile.anchor)
         candidates = self.supply.candidates(profile, query, blocked, reranker)
@@ -84,7 +84,9 @@ class Pipeline:
             lam = self.model.defaults.personal_lambda(candidates)
         if query.aspects == "all" and candidates.likes and not reranker.uses_lists:
             candidates = self._with_all_tastes(candidates, profile)
-        ranked = reranker.rank(candidates, self.model.ranker, self.catalogue.vectors if by_vector else None)
+        ranked = reranker.rank(
+            candidates, self.model.ranker, self.model.variety, self.catalogue.vectors if by_vector else None
+        )
         picks = reranker(ranked, query.n, lam)
         explanation = None
         if query.explain:
@@ -94,11 +96,14 @@ class Pipeline:
 
     def recommend_many(self, profiles: Iterable[Profile], query: Query = Query()) -> Iterator[ItemList]:  # noqa: B008
         """`recommend` for each profile in turn, with trained users scored together on all cores."""
-        remaining, (algorithm, lam, reranker) = iter(profiles), self._settle(query)
-        blocked = blocked_items(self.catalogue, query)
+        remaining, (query, algorithm, lam, reranker) = iter(profiles), self._settle(query)
+        blocked, plain = (
+            blocked_items(self.catalogue, query),
+            not self.model.sequence and query.seen != "only",
+        )
         while batch := list(islice(remaining, _BATCH)):
             placed: dict[Profile, ItemList] = {}
-            if reranker is BASE_ORDER and lam != "auto" and not query.explain:
+            if plain and reranker is BASE_ORDER and lam != "auto" and not query.explain:
                 # With nothing to rank or diversify, the candidates are the list.
                 chosen, blocks = self.supply.best(batch, query, blocked)
                 lists = (each for block in blocks for each in place_in_order(block, algorithm, lam))
@@ -106,6 +111,14 @@ class Pipeline:
             else:
                 self.supply.prefetch(batch, query, reranker)
             yield from (placed.get(profile) or self.recommend(profile, query) for profile in batch)
+
+    def prefetch(self, profiles: Sequence[Profile], query: Query = Query()) -> None:  # noqa: B008
+        """Get these profiles' candidates ready for any algorithm, with trained users scored on all cores."""
+        query, reranker = self._settle(query)[0], RERANKERS["subprofile"]
+        self.supply.prefetch(profiles, query, reranker)
+        for profile in profiles:
+            if profile.cached is None and query.seen == "exclude":
+                self.supply.candidates(profile, query, self.catalogue.hidden.values, reranker)
 
     def tastes(self, profile: Profile) -> list[Taste]:
         history, categories = self.supply.history(profile), self.catalogue.categories
@@ -152,14 +165,15 @@ class Pipeline:
     def supply(self) -> Supply:
         return Supply(self.model, self.catalogue, self.histories)
 
-    def _settle(self, query: Query) -> tuple[str, float | Literal["auto"], Reranker]:
+    def _settle(self, query: Query) -> tuple[Query, str, float | Literal["auto"], Reranker]:
         defaults = self.model.defaults
-        algorithm, asked = (
-            query.algorithm or defaults.algorithm,
-            defaults.lam if query.lam is None else query.lam,
-        )
+        if query.trends is None and self.model.sequence:
+            query = query._replace(trends=self.supply.trends(query.at))
+        # What someone buys again needs no varying, unless the request asks for it.
+        usual = 0.0 if query.seen == "only" and not query.algorithm else defaults.lam
+        algorithm, asked = query.algorithm or defaults.algorithm, usual if query.lam is None else query.lam
         lam = defaults.usual_lam if asked == "auto" else float(asked)
-        return algorithm, "auto" if asked == "auto" else lam, choose(algorithm, query.n, lam)
+        return query, algorithm, "auto" if asked == "auto" else lam, choose(algorithm, query.n, lam)
 
     def _with_all_tastes(self, candidates: Candidates, profile: Profile) -> Candidates:
         tastes = self.supply.tastes(self.supply.history(profile), len(self.catalogue.categories.names))

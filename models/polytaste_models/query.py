@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from polytaste_models.arrays.rows import Floats, Indices
 from polytaste_models.data.meaning import History
-from polytaste_models.names import Aspects, Distance
+from polytaste_models.data.trends import Trends
+from polytaste_models.names import Aspects, Distance, Seen
 from polytaste_models.retrieval.reuse import Cached
 
 
@@ -36,6 +37,11 @@ class Profile:
         return self.user is None and self.recent is None
 
     @property
+    def is_personal(self) -> bool:
+        """Whether the list is to follow from a person's events."""
+        return not self.is_blank and self.popularity is None and self.anchor is None
+
+    @property
     def as_trained(self) -> bool:
         """Whether this is a trained user, with nothing added."""
         return self.user is not None and self.recent is None and self.popularity is None
@@ -49,12 +55,16 @@ class Query(NamedTuple):
     """Only items in any of these."""
     exclude: Sequence[int] = ()
     """Positions in the catalogue."""
-    allow_seen: bool = False
-    """Seen items may be listed, except disliked ones."""
+    seen: Seen = "exclude"
+    """Whether seen items may be listed, or only those: buy again. Disliked ones never are."""
     distance: Distance | None = None
     aspects: Aspects = "top"
     """Whether the user's top tastes count, or all of them. Sub-profiles are always the top ones."""
     explain: bool = False
+    at: float | None = None
+    """The moment to recommend for, in Unix seconds. By default, now."""
+    trends: Trends | None = None
+    """With the events since training, up to `at`. By default, those of the trained events."""
 
 
 class Reason(NamedTuple):

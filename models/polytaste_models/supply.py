@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
+from time import time
 from typing import TypeVar
 
 import numpy as np
@@ -12,17 +14,20 @@ from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.histories import EVENT, Histories
 from polytaste_models.data.meaning import History
+from polytaste_models.data.trends import Likes, Trends
 from polytaste_models.model import Model
+from polytaste_models.names import Seen
 from polytaste_models.query import Profile, Query
 from polytaste_models.ranking.aversion import aversions, lower_tastes
 from polytaste_models.ranking.fatigue import fatigue
 from polytaste_models.rerankers import BASE_ORDER, Reranker
 from polytaste_models.retrieval.candidates import CandidateLists, Candidates, unpack
-from polytaste_models.retrieval.retriever import Scope
+from polytaste_models.retrieval.retriever import Scope, Scores
 from polytaste_models.retrieval.reuse import Cached, outranked
 from polytaste_models.retrieval.scores import proxy_trust
 from polytaste_models.retrieval.subprofiles import tastes_of
-from polytaste_models.rules.eligible import barred_items
+from polytaste_models.rules.eligible import barred_items, never_taken
+from polytaste_models.sequence.habits import habit_scores, habits
 
 R = TypeVar("R")
 
@@ -47,104 +52,187 @@ class Supply:
     def trained_history(self, users: Indices) -> History:
         return self.model.meaning.history(self.histories.take(users), len(self.catalogue))
 
-    def scope(self, history: History, blocked: Mask, allow_seen: bool = False) -> Scope:
+    def scope(self, history: History, blocked: Mask, seen: Seen = "exclude") -> Scope:
         factors = fatigue(history.ignored, self.model.meaning.feedback)
-        return Scope(blocked, barred_items(history, allow_seen), factors, self._aversions(history))
+        return Scope(blocked, barred_items(history, seen), factors, self._aversions(history))
 
     def tastes(self, history: History, most: int) -> Rows:
         tastes = tastes_of(history.likes, self.catalogue.categories.of_items, most)
         return lower_tastes(tastes, self._aversions(history))
 
+    def trends(self, at: float | None) -> Trends | None:
+        """Of the trained events up to this moment. For an earlier one than their last, this reads them all."""
+        trends = self.model.trends
+        return trends if trends is None or at is None or at >= trends.time else Trends.of(self._likes, at)
+
+    def trending(self, query: Query) -> Floats | None:
+        """What a sequence model takes its trending candidates by."""
+        sequence = self.model.sequence
+        return None if sequence is None or query.trends is None else sequence.trending(query.trends)
+
     def retrieve(
-        self, history: History, scope: Scope, depth: int, with_lists: bool, popularity: Floats | None = None
+        self,
+        history: History,
+        scope: Scope,
+        depth: int,
+        with_lists: bool,
+        popularity: Floats | None = None,
+        trending: Floats | None = None,
     ) -> CandidateLists:
-        retriever = self.model.retriever
-        scores = retriever.score(history, self.catalogue, scope, popularity)
-        return retriever.select(scores, history, self.catalogue, scope, depth, with_lists)
+        """With `trending`, the sequence model's sources take part."""
+        model, catalogue = self.model, self.catalogue
+        if model.sequence and trending is not None:
+            sources = model.sequence.sources
+            return sources.retrieve(
+                model.retriever, model.meaning, history, catalogue, scope, depth, trending
+            )
+        scores = model.retriever.score(history.likes, catalogue, scope, popularity)
+        return model.retriever.select(scores, history.likes, catalogue, scope, depth, with_lists)
 
     def candidates(self, profile: Profile, query: Query, blocked: Mask, reranker: Reranker) -> Candidates:
+        """Ranked by the sequence model, if there is one and the query has trends."""
         needed, depth = _needed(query, reranker), self.model.config.retrieval.candidates
-        if needed <= depth and not query.allow_seen:
-            found = self._precomputed(profile, blocked, needed, reranker)
+        trending = self.trending(query) if profile.is_personal else None
+        if query.seen == "only":
+            return self._again(self.history(profile), query, blocked, reranker, max(depth, needed), trending)
+        if needed <= depth and query.seen == "exclude":
+            found = self._precomputed(profile, query, blocked, reranker, trending)
             if found is None and not query.categories:
-                found = self._cached(profile, blocked, reranker)
+                cached = self._cached(profile, reranker, trending)
+                found = self.ranked(cached.lists, cached.row, query, blocked, reranker, depth)
             if found is not None and found.base >= needed:
                 return found
-        history = self.history(profile)
-        scope = self.scope(history, blocked, query.allow_seen)
-        lists = self.retrieve(history, scope, max(depth, needed), reranker.uses_lists, profile.popularity)
-        return self._unpack(lists, 0, blocked, reranker)
+        history, depth = self.history(profile), max(depth, needed)
+        scope = self.scope(history, blocked, query.seen)
+        lists = self.retrieve(history, scope, depth, reranker.uses_lists, profile.popularity, trending)
+        return self.ranked(lists, 0, query, blocked, reranker, depth)
+
+    def ranked(
+        self, lists: CandidateLists, row: int, query: Query, blocked: Mask, reranker: Reranker, depth: int
+    ) -> Candidates:
+        sequence, categories = self.model.sequence, self.catalogue.categories.of_items
+        wanted = blocked, categories, reranker.uses_lists, reranker.uses_categories
+        if sequence is None or lists.inputs is None or query.trends is None or not lists.likes.item(row):
+            return unpack(lists, row, *wanted)
+        chances = sequence.chances(lists, row, query.trends, time() if query.at is None else query.at)
+        return unpack(lists, row, *wanted, chances, depth)
 
     def prefetch(self, profiles: Sequence[Profile], query: Query, reranker: Reranker) -> None:
         """Cache, in blocks on all cores, the candidates that unchanged users would each compute alone."""
-        depth = self.model.config.retrieval.candidates
-        if _needed(query, reranker) > depth or query.allow_seen or query.categories:
+        depth, trending = self.model.config.retrieval.candidates, self.trending(query)
+        if _needed(query, reranker) > depth or query.seen != "exclude" or query.categories:
             return
-        lacking = [each for each in profiles if self._in_blocks(each) and not _has_cached(each, reranker)]
-        computed = self._map(lambda history: self._compute(history, reranker.uses_lists), lacking)
+        lacking = [
+            each
+            for each in profiles
+            if self._in_blocks(each, trending) and not _has_cached(each, reranker, trending)
+        ]
+        computed = self._map(
+            lambda history: self._compute(history, reranker.uses_lists, None, trending), lacking
+        )
         for profile, cached in zip(lacking, chain.from_iterable(computed), strict=True):
             profile.cached = cached
 
     def best(
         self, profiles: Sequence[Profile], query: Query, blocked: Mask
     ) -> tuple[list[Profile], Iterator[CandidateLists]]:
-        """Those of the profiles that gain by it, and blocks of their best `query.n` items and no more."""
+        """Those of the profiles that gain by it, and blocks of their best `query.n` items by the base model."""
 
         def compute(history: History) -> CandidateLists:
-            return self.retrieve(history, self.scope(history, blocked, query.allow_seen), query.n, False)
+            return self.retrieve(history, self.scope(history, blocked, query.seen), query.n, False)
 
-        chosen = list(filter(self._in_blocks, profiles))
+        chosen = [each for each in profiles if self._in_blocks(each, None)]
         return chosen, self._map(compute, chosen)
+
+    @cached_property
+    def _likes(self) -> Likes:
+        everyone = np.arange(len(self.histories.user_ids), dtype=np.int32)
+        return Likes.of(self.histories.take(everyone), self.model.meaning)
+
+    def _again(
+        self,
+        history: History,
+        query: Query,
+        blocked: Mask,
+        reranker: Reranker,
+        depth: int,
+        trending: Floats | None,
+    ) -> Candidates:
+        """The items that the user has taken before: by the ranker, or else by how often and how lately."""
+        others = blocked | never_taken(history)
+        if trending is not None:
+            # The ranker learned with new items beside these, so only the user's other likes are kept out.
+            crowding = blocked.copy()
+            crowding[history.likes.indices] = others[history.likes.indices]
+            lists = self.retrieve(history, self.scope(history, crowding, "only"), depth, True, None, trending)
+            if lists.likes.item(0):
+                return self.ranked(lists, 0, query, others, reranker, depth)
+        scores = Scores(
+            habit_scores(history.likes, habits(history, self.model.meaning)), np.ones(1, np.int32)
+        )
+        scope = self.scope(history, others, "only")
+        lists = self.model.retriever.select(
+            scores, history.likes, self.catalogue, scope, depth, reranker.uses_lists
+        )
+        return self.ranked(lists, 0, query, others, reranker, depth)
 
     def _aversions(self, history: History) -> Rows:
         categories, power = self.catalogue.categories.of_items, self.model.meaning.feedback.aversion
         return aversions(history.likes, history.dislikes, categories, power)
 
-    def _in_blocks(self, profile: Profile) -> bool:
+    def _in_blocks(self, profile: Profile, trending: Floats | None) -> bool:
         """Whether this is an unchanged user with nothing precomputed."""
-        return profile.as_trained and self._precomputed_row(profile) < 0
+        return profile.as_trained and self._precomputed_row(profile, trending) < 0
 
     def _map(self, compute: Callable[[History], R], profiles: Sequence[Profile]) -> Iterator[R]:
         users = np.array([profile.user for profile in profiles], np.int32)
         blocks = [users[start:stop] for start, stop in spans(len(users), len(self.catalogue))]
         return Runner().map(lambda block: compute(self.trained_history(block)), blocks)
 
-    def _precomputed_row(self, profile: Profile) -> int:
-        kept = self.model.precomputed
+    def _precomputed_row(self, profile: Profile, trending: Floats | None) -> int:
+        kept, sequence = self.model.precomputed, self.model.sequence
         if (
             kept is None
             or profile.user is None
             or not profile.as_trained
             or self.histories.lost(profile.user)
+            or (sequence is not None and trending is not sequence.sources.trending)
         ):
             return -1
         row: int = kept.rows.item(profile.user)
         return row
 
     def _precomputed(
-        self, profile: Profile, blocked: Mask, needed: int, reranker: Reranker
+        self, profile: Profile, query: Query, blocked: Mask, reranker: Reranker, trending: Floats | None
     ) -> Candidates | None:
-        row = self._precomputed_row(profile)
+        row, needed = self._precomputed_row(profile, trending), _needed(query, reranker)
         if row < 0:
             return None
         assert self.model.precomputed is not None and profile.user is not None
-        found = self._unpack(self.model.precomputed.lists, row, blocked, reranker)
-        if found.base < max(needed, 1):
+        lists = self.model.precomputed.lists
+        found = self.ranked(lists, row, query, blocked, reranker, self.model.config.retrieval.candidates)
+        has_newcomers = len(self.catalogue.newcomers.values) > 0
+        base = self._base(lists, row, blocked) if has_newcomers and lists.inputs else found
+        if base.base < max(needed, 1):
             return None
-        if len(self.catalogue.newcomers.values) and self._outranked(
-            found, needed, self.histories.items(profile.user), 0
-        ):
+        if has_newcomers and self._outranked(base, needed, self.histories.items(profile.user), 0):
             return None
         return found
 
-    def _cached(self, profile: Profile, blocked: Mask, reranker: Reranker) -> Candidates:
+    def _cached(self, profile: Profile, reranker: Reranker, trending: Floats | None) -> Cached:
         cached = profile.cached
-        if cached is None or not _has_cached(profile, reranker) or not self._still_good(cached, profile):
-            cached = self._compute(self.history(profile), reranker.uses_lists, profile.popularity)[0]
+        if (
+            cached is None
+            or not _has_cached(profile, reranker, trending)
+            or not self._still_good(cached, profile)
+        ):
+            cached = self._compute(self.history(profile), reranker.uses_lists, profile.popularity, trending)[
+                0
+            ]
         elif cached.revision != self.catalogue.revision:
             cached = cached._replace(revision=self.catalogue.revision)
         profile.cached = cached
-        return self._unpack(cached.lists, cached.row, blocked, reranker)
+        return cached
 
     def _still_good(self, cached: Cached, profile: Profile) -> bool:
         catalogue = self.catalogue
@@ -155,20 +243,28 @@ class Supply:
             return False
         if not len(catalogue.newcomers.values):
             return True
-        found = self._unpack(cached.lists, cached.row, np.zeros(len(catalogue), np.bool_), BASE_ORDER)
+        found = self._base(cached.lists, cached.row, np.zeros(len(catalogue), np.bool_))
         unlisted = np.concatenate((history.seen.indices, history.ignored.indices, cached.passed_over))
         return found.base > 0 and not self._outranked(found, found.base, unlisted, cached.revision)
 
-    def _compute(self, history: History, with_lists: bool, popularity: Floats | None = None) -> list[Cached]:
+    def _compute(
+        self, history: History, with_lists: bool, popularity: Floats | None, trending: Floats | None
+    ) -> list[Cached]:
         catalogue, retriever, depth = (
             self.catalogue,
             self.model.retriever,
             self.model.config.retrieval.candidates,
         )
         scope, hidden = self.scope(history, catalogue.hidden.values), catalogue.hidden_items
-        scores = retriever.score(history, catalogue, scope, popularity)
+        if trending is not None:
+            lists = self.retrieve(history, scope, depth, True, None, trending)
+            return [
+                Cached(lists, row, True, catalogue.revision, hidden, trending)
+                for row in range(len(lists.base))
+            ]
+        scores = retriever.score(history.likes, catalogue, scope, popularity)
         of_hidden = scores.values.take(hidden, axis=1) if len(hidden) else scores.values
-        lists = retriever.select(scores, history, catalogue, scope, depth, with_lists)
+        lists = retriever.select(scores, history.likes, catalogue, scope, depth, with_lists)
         computed = []
         for row in range(len(lists.base)):
             passed_over = hidden
@@ -183,14 +279,15 @@ class Supply:
             found, place, unlisted, self.catalogue, since, proxy_trust(self.model.retriever.scorer)
         )
 
-    def _unpack(self, lists: CandidateLists, row: int, blocked: Mask, reranker: Reranker) -> Candidates:
-        categories = self.catalogue.categories.of_items
-        return unpack(lists, row, blocked, categories, reranker.uses_lists, reranker.uses_categories)
+    def _base(self, lists: CandidateLists, row: int, blocked: Mask) -> Candidates:
+        """R as it was retrieved."""
+        return unpack(lists, row, blocked, self.catalogue.categories.of_items, False, False)
 
 
 def _needed(query: Query, reranker: Reranker) -> int:
     return query.n if reranker is BASE_ORDER else _CANDIDATES_PER_PLACE * query.n
 
 
-def _has_cached(profile: Profile, reranker: Reranker) -> bool:
-    return profile.cached is not None and profile.cached.with_lists >= reranker.uses_lists
+def _has_cached(profile: Profile, reranker: Reranker, trending: Floats | None) -> bool:
+    cached = profile.cached
+    return cached is not None and cached.with_lists >= reranker.uses_lists and cached.trending is trending

@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 
 from polytaste_models import Dataset, ModelError
-from polytaste_models.evaluation.relevance import judged_users
 from polytaste_models.evaluation.splits import (
     has_usable_times,
     k_folds,
-    latest_split,
     random_split,
     temporal_split,
 )
@@ -74,26 +72,9 @@ def test_a_temporal_split_without_usable_times_is_refused(times):
         temporal_split(data)
 
 
-def test_a_latest_split_holds_back_the_end_of_each_history(data):
-    split, met = latest_split(data, 0.3), first_met(data)
-    held = pairs(split.test)
-    assert pairs(split.train.preferences()) == met.keys() - held
-    for user in range(len(data.user_ids)):
-        history = sorted((pair for pair in met if pair[0] == user), key=met.get)
-        count = len(held & set(history))
-        assert abs(count - 0.3 * len(history)) < 1
-        assert held >= set(history[len(history) - count :])
-
-
-def test_a_latest_split_leaves_every_user_something():
-    split = latest_split(Dataset.from_columns("uvv", "aab"), 0.99)
-    assert np.diff(split.train.log.indptr).tolist() == [1, 1]
-    assert judged_users(split).tolist() == [1]
-
-
 def test_empty_data_splits_into_nothing():
     empty = Dataset.from_columns([], [])
-    assert pairs(random_split(empty).test) == pairs(latest_split(empty).test) == set()
+    assert pairs(random_split(empty).test) == set()
     assert not has_usable_times(empty)
 
 

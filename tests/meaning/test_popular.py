@@ -43,13 +43,26 @@ def test_everybody_without_a_history_gets_the_same_live_ranking(empty):
     open_shop(empty, [*fans(), {"user_id": "shown", "item_id": JAZZ[0], "type": "impression"}])
     for count, item in ((40, ROCK[3]), (80, JAZZ[3])):
         crowd(empty, item, count)
-        lists = [empty.client.recommend(user) for user in ("nobody", "shown")]
+        lists = [empty.client.recommend(user, lambda_=0) for user in ("nobody", "shown")]
         lists += [
-            empty.client.recommend_for_visitor([]),
-            *empty.client.recommend_batch(["nobody", "shown"]).results,
+            empty.client.recommend_for_visitor([], lambda_=0),
+            *empty.client.recommend_batch(["nobody", "shown"], lambda_=0).results,
         ]
-        popular = ids(empty.client.popular())
+        popular = ids(empty.client.popular(lambda_=0))
         assert popular[0] == item and all(ids(each) == popular for each in lists)
+
+
+def test_an_unknown_user_gets_what_is_popular_now(empty):
+    open_shop(empty, fans())
+    crowd(empty, ROCK[3], 60, timestamp=time.time() - 400 * DAY)
+    crowd(empty, JAZZ[3], 15)
+    crowd(empty, JAZZ[4], 15, type="purchase")
+    crowd(empty, JAZZ[4], 15, type="return")
+    post(empty, "obsessed", [JAZZ[5]] * 200)
+    for _ in live_and_retrained(empty):
+        assert ids(empty.client.popular(lambda_=0))[0] == ROCK[3]
+        assert ids(empty.client.recommend("nobody", lambda_=0))[:2] == [JAZZ[3], ROCK[3]]
+        assert ids(empty.client.recommend("nobody", lambda_=0, at=time.time() + 400 * DAY))[0] == ROCK[3]
 
 
 def test_an_empty_window_says_what_it_fell_back_on(empty):

@@ -56,7 +56,7 @@ def test_filters_search_the_whole_catalogue_as_it_is_now(pipeline):
 
 def test_seen_items_can_be_allowed_but_never_disliked_ones(pipeline):
     liked = sorted(seen(DATA, 0))
-    again = listed(pipeline, "0", [Event(liked[0], "dislike")], n=100, allow_seen=True)
+    again = listed(pipeline, "0", [Event(liked[0], "dislike")], n=100, seen="include")
     assert set(liked) - set(again) == {liked[0]}
 
 
@@ -116,7 +116,7 @@ def test_ratings_that_are_all_equal_are_likes():
 
 
 def test_similar_items_leave_out_the_item_itself(pipeline):
-    items = pipeline.recommend(pipeline.similar("30"), Query(allow_seen=True, algorithm="none")).items
+    items = pipeline.recommend(pipeline.similar("30"), Query(seen="include", algorithm="none")).items
     assert 30 not in items
     assert {group(item) for item in items} == {1}
 
@@ -163,10 +163,11 @@ def test_facets_and_depth():
         Query(),
         Query(5, "none"),
         Query(0, "none"),
-        Query(30, lam=0, categories=["g1"], exclude=[30], allow_seen=True),
+        Query(30, lam=0, categories=["g1"], exclude=[30], seen="include"),
         Query(5, "mmr", exclude=[3]),
         Query(categories=["g1"]),
-        Query(90, allow_seen=True),
+        Query(90, seen="include"),
+        Query(5, seen="only"),
     ],
 )
 def test_many_lists_at_once_are_those_of_one_at_a_time(precompute_mb, query):

@@ -68,7 +68,7 @@ def test_fitting_finds_the_feature_that_outcomes_follow(name):
     cases = [RandomCandidates(random) for _ in range(400)]
     taken = [random.random(SIZE) < logistic(planted, literal_features(case)) for case in cases]
     judge = SimpleNamespace(relevant=Rows.from_dense(taken))
-    weights = fit_ranker([Sample([case.candidates for case in cases], None, judge)]).weights._asdict()
+    weights = fit_ranker([Sample([case.candidates for case in cases], None, None, judge)]).weights._asdict()
     for each in ("log_relative_score", "subprofile_score", "subprofile_lift", "neglect"):
         assert weights[each] == pytest.approx(planted.get(each, 0), abs=0.2), each
 

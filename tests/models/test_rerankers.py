@@ -7,6 +7,7 @@ from polytaste_models import ALGORITHMS, ModelError, diversify
 from polytaste_models.rerankers import RERANKERS
 from polytaste_models.rerankers.dpp import EPSILON
 from polytaste_models.rerankers.inputs import NO_VECTORS, Ranked
+from polytaste_models.rerankers.variety import TASTES_ALONE
 from tests.models.candidates import BASE, SIZE, TASTES, RandomCandidates
 
 EVERY = pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -21,7 +22,11 @@ class Case(RandomCandidates):
         super().__init__(random)
         vectors, self.chances = random.normal(0.3, 1, (SIZE, 8)).astype(np.float32), random.random((2, SIZE))
         self.ranked = Ranked(
-            self.candidates, self.chances, vectors if by_vector else NO_VECTORS, self.candidates.items
+            self.candidates,
+            self.chances,
+            vectors if by_vector else NO_VECTORS,
+            self.candidates.items,
+            TASTES_ALONE[:],
         )
         self.rel = (self.s[:BASE] - self.s[BASE - 1]) / (self.s[0] - self.s[BASE - 1])
         unit, sets = (

@@ -67,19 +67,15 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
     assert int(result.stdout) * 1024 < 2e9
 
 
-def test_mined_tastes_get_a_cautious_default():
-    assert train(planted(categories=False), ModelConfig(allowance=1)).model.defaults.lam <= 0.25
-
-
-def test_views_follow_what_is_in_demand_now_and_ratings_do_not():
+def test_trend_raises_what_is_in_demand_in_a_blend():
     log, users = DATA.log, np.arange(200).repeat(12)
     times = np.random.default_rng(0).random(len(users)) + (log.item % 25 == 0)
-    views, ratings = (
-        train(
-            Dataset.from_columns(users, log.item, values, timestamp=times, items=DATA.items),
-            ModelConfig(params=params),
-        )
-        for values, params in ((None, {"trend": 1}), (log.value, {}))
-    )
-    assert listed(views, None, [Event("1"), Event("2")], n=1, algorithm="none") == ["0"]
-    assert ratings.model.findings.recipe.trend == 0
+    data = Dataset.from_columns(users, log.item, timestamp=times, items=DATA.items)
+    pipeline = train(data, ModelConfig(params={"trend": 1}))
+    assert listed(pipeline, None, [Event("1"), Event("2")], n=1, algorithm="none") == ["0"]
+    assert pipeline.model.findings.validation.split == "replay"
+
+
+def test_a_smaller_budget_searches_less_and_the_same_each_time(tuned):
+    first, second = (train(DATA, ModelConfig(params={"seconds": 0.01})).model.findings for _ in range(2))
+    assert first == second and first.search.trials < tuned.model.findings.search.trials

@@ -1,7 +1,7 @@
 """From list parameters to a `Query`, and from an `ItemList` to a response.
 
 Responses are plain dicts in the shape of `schemas.lists`, because building those models would cost more than
-the ranking. The tests hold the two together.
+the ranking. The tests hold the two together. On the event loop, making a list may raise `TooSlow`.
 """
 
 import asyncio
@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 
 from polytaste.api.schemas.limits import MAX_CURSOR_DEPTH, MAX_FILTER_VALUES
-from polytaste.api.schemas.requests import ListOptions, PopularQuery
+from polytaste.api.schemas.requests import ListOptions, PageQuery, PopularQuery
 from polytaste.errors import InvalidInput
 from polytaste.services.serving import View, cursors
+from polytaste.services.serving.popularity import Popular
 from polytaste.store.records import composed
 from polytaste_models import ItemList, Profile, Query
+from polytaste_models.data.trends import Trends
 
 Json = dict[str, Any]
 
@@ -39,11 +41,28 @@ def make_query(view: View, options: ListOptions, shown: bytes = b"") -> Query:
         lam=options.lambda_,
         categories=options.category and _categories(options.category, catalogue.labels.names),
         exclude=exclude,
-        allow_seen=options.allow_seen,
+        seen=options.seen or ("include" if options.allow_seen else "exclude"),
         distance=options.distance,
         aspects=options.aspects,
         explain=options.explain,
+        at=options.at,
+        trends=_trends(view, options.at) if view.pipeline.model.sequence else None,
     )
+
+
+def _trends(view: View, at: float | None) -> Trends | None:
+    if view.trends is None:
+        return None
+    found = view.trends.at_once(at)
+    if found is None:
+        _leave_the_event_loop()
+    return found or view.trends.count(at)
+
+
+def _leave_the_event_loop() -> None:
+    with suppress(RuntimeError):
+        asyncio.get_running_loop()
+        raise TooSlow
 
 
 def _categories(values: Sequence[str], known: Container[str]) -> list[str]:
@@ -68,29 +87,37 @@ def page(view: View, profile: Profile, options: ListOptions, cursor: str | None,
     query = make_query(view, options, shown)
     listed = None if profile.is_blank else view.pipeline.recommend(profile, query)
     if listed is None or listed.source == "popular":
-        listed = by_popularity(view, profile, query, options.at)
+        listed = popular_now(view, profile, query)
     return item_list(view, listed, query, user_id, shown)
 
 
 def popular(view: View, options: PopularQuery) -> Json:
-    found = view.popularity.count(view.pipeline, options.seconds, options.at)
-    shown = cursors.decode(options.cursor) if options.cursor else b""
-    query = make_query(view, options, shown)
-    answer = item_list(view, view.pipeline.recommend(found.profile, query), query, None, shown)
+    found = _popular(view, options.seconds, options.at)
+    answer = page_of(view, found.profile, options)
     return answer | {"fallback": "all_time"} if found.empty_window else answer
 
 
-def by_popularity(view: View, profile: Profile, query: Query, at: float | None) -> ItemList:
-    """The list of someone whose history says nothing. On the event loop, this may raise `TooSlow`."""
-    found = view.popularity.at_once(view.pipeline, at)
-    if found is None:
-        with suppress(RuntimeError):
-            asyncio.get_running_loop()
-            raise TooSlow
-        found = view.popularity.count(view.pipeline, None, at)
+def page_of(view: View, profile: Profile, options: PageQuery) -> Json:
+    """Of a list that is for nobody in particular."""
+    shown = cursors.decode(options.cursor) if options.cursor else b""
+    query = make_query(view, options, shown)
+    return item_list(view, view.pipeline.recommend(profile, query), query, None, shown)
+
+
+def popular_now(view: View, profile: Profile, query: Query) -> ItemList:
+    """The list of someone whose history says nothing."""
+    ever, trends = _popular(view, None, query.at), query.trends or _trends(view, query.at)
+    found = view.popularity.now(view.pipeline, ever, trends, query.at) if trends else ever.profile
     if profile.is_blank:
-        return view.pipeline.recommend(found.profile, query)
-    return view.pipeline.recommend(replace(profile, popularity=found.profile.popularity, cached=None), query)
+        return view.pipeline.recommend(found, query)
+    return view.pipeline.recommend(replace(profile, popularity=found.popularity, cached=None), query)
+
+
+def _popular(view: View, window: int | None, at: float | None) -> Popular:
+    found = None if window else view.popularity.at_once(view.pipeline, at)
+    if found is None:
+        _leave_the_event_loop()
+    return found or view.popularity.count(view.pipeline, window, at)
 
 
 def item_list(view: View, listed: ItemList, query: Query, user_id: str | None, shown: bytes = b"") -> Json:

@@ -34,10 +34,14 @@ def evaluate(
     metrics: Annotated[Names, _several("metric", "To print and plot. The files hold them all.")] = None,
     assignments: Assignments = None,
     split: Annotated[
-        Literal["random", "temporal"], typer.Option(help="Temporal needs timestamps.")
-    ] = "random",
+        Literal["replay", "buy-again", "random", "temporal"] | None,
+        typer.Option(help="Default: replay where there are timestamps, and otherwise random."),
+    ] = None,
     folds: Annotated[int, typer.Option(min=1, max=100, help="Above 1, random cross-validation.")] = 1,
-    test_share: Annotated[float, typer.Option(help="The share held back when there is one fold.")] = 0.2,
+    test_share: Annotated[
+        float | None,
+        typer.Option(help="The share held back in one fold. Default: 0.1 in a replay, else 0.2."),
+    ] = None,
     users: Annotated[int, typer.Option(min=0, help="How many users to judge in a fold; 0 is all.")] = 1000,
     most_diverse: Annotated[
         bool, typer.Option("--most-diverse", help="Judge the users with the broadest tastes, not a sample.")
@@ -45,7 +49,12 @@ def evaluate(
     test_items: Annotated[
         bool, typer.Option("--test-items", help="Rank only the items that have test data, as the paper does.")
     ] = False,
-    k: Annotated[int, typer.Option("--k", "--n", min=1, max=500, help="The length of a list.")] = 20,
+    k: Annotated[
+        int | None,
+        typer.Option(
+            "--k", "--n", min=1, max=500, help="The length of a list. Default: 10 in a replay, else 20."
+        ),
+    ] = None,
     min_rating: Annotated[
         float | None, typer.Option(min=0, max=5, help="The least relevant rating, on a scale topped at 5.")
     ] = None,
@@ -66,12 +75,18 @@ def evaluate(
     sweep = Sweep(listed(recommenders), params, listed(pools), listed(algorithms), listed(lambdas))
     entrants = sweep.entrants(sources.models(settings, listed(models)))
     protocol = Protocol(
-        split, folds, test_share, users or None, most_diverse, test_items, k, min_rating, seed
+        folds=folds,
+        users=users or None,
+        most_diverse=most_diverse,
+        test_items=test_items,
+        min_rating=min_rating,
+        seed=seed,
     )
     files.check(output)
     with building.runner_for(settings) as runner, progress_bar() as progress:
         progress(0, "reading events")
         source, dataset = sources.data(settings, path, reading)
+        protocol = protocol.settled(dataset, split, test_share, k)
         report = evaluation.evaluate(
             source, dataset, entrants, protocol, shown=listed(metrics), runner=runner, progress=progress
         )

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from polytaste.cli import listing
-from polytaste_models.names import ALGORITHMS
+from polytaste_models.names import ALGORITHMS, Seen
 
 
 def recommend(
@@ -17,6 +17,7 @@ def recommend(
     ] = None,
     n: Annotated[int, typer.Option("--n", "-n", help="How many items.")] = 10,
     category: Annotated[list[str] | None, typer.Option(help="Only items in this category. Repeats.")] = None,
+    seen: Annotated[Seen, typer.Option(help="Items from the history; `only` is buy again.")] = "exclude",
     at: Annotated[str | None, typer.Option(help="The moment to recommend for. By default, now.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say why each item is there.")] = False,
     as_json: listing.AsJson = False,
@@ -32,7 +33,7 @@ def recommend(
 
     given = {"model": model, "algorithm": algorithm, "lambda": lam, "n": n, "explain": explain, "at": at}
     try:
-        options = ListOptions.model_validate({**given, "category": category or []})
+        options = ListOptions.model_validate({**given, "category": category or [], "seen": seen})
     except ValidationError as error:
         raise InvalidInput("--" + problems.describe(error, "")[0].detail) from None
     with listing.store() as (database, settings):

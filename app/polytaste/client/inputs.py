@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal, Required, TypedDict
 
-from polytaste_models.names import Algorithm, Aspects, Distance
+from polytaste_models.names import Algorithm, Aspects, Distance, Seen
 
 Id = str | int
 Lambda = float | Literal["auto"]
@@ -49,6 +49,7 @@ class ListOptions(TypedDict, total=False):
     category: str | list[str]
     exclude: list[str] | list[int]
     explain: bool
+    seen: Seen
     allow_seen: bool
     distance: Distance | None
     aspects: Aspects

@@ -9,10 +9,11 @@ For one user and item:
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polytaste_models.arrays.jit import Plain, kernel, leaf
-from polytaste_models.arrays.rows import Floats, Indices, Offsets
-from polytaste_models.data.events import ADDS, REJECTS, SHOWS, UNDOES
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets
+from polytaste_models.data.events import ADDS, RATES, REJECTS, SHOWS, UNDOES
 from polytaste_models.data.feedback import TOP
 from polytaste_models.data.histories import EventLog, distinct_items
 
@@ -160,3 +161,12 @@ def digest(
 def _append(items: Indices, values: Floats, ends: Offsets, part: int, item: int, value: float) -> None:
     items[part, ends[part]], values[part, ends[part]] = item, value
     ends[part] += 1
+
+
+@kernel
+def liking(types: NDArray[np.int16], values: Floats, table: Floats, like_from: float) -> Mask:
+    found = np.empty(len(types), np.bool_)
+    for event, kind in enumerate(types):
+        role, low = table[kind, ROLE], values[event] < like_from - _ROUNDING
+        found[event] = (role == ADDS and table[kind, WEIGHT] > 0) or (role == RATES and not low)
+    return found

@@ -46,6 +46,10 @@ class EventLog(NamedTuple):
         """The user of each event."""
         return np.arange(len(self.indptr) - 1, dtype=np.int32).repeat(np.diff(self.indptr))
 
+    def take(self, users: Indices) -> "EventLog":
+        indptr, source = gather(self.indptr, users)
+        return EventLog(indptr, self.item[source], self.type[source], self.value[source], self.time[source])
+
     def where(self, keep: Mask) -> "EventLog":
         return EventLog(
             offsets(keep)[self.indptr], self.item[keep], self.type[keep], self.value[keep], self.time[keep]

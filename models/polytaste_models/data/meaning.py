@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polytaste_models.arrays.rows import Doubles, Floats, Indices, Offsets, Rows
-from polytaste_models.data.digest import EXCLUDES, ROLE, digest
+from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask, Offsets, Rows
+from polytaste_models.data.digest import EXCLUDES, ROLE, WEIGHT, digest, liking
 from polytaste_models.data.events import EVENT_TYPES, SHOWS, Event, usual_name
 from polytaste_models.data.feedback import Feedback
 from polytaste_models.data.histories import EVENT, LARGEST_VALUE, EventLog
@@ -23,7 +23,7 @@ OTHER_TYPE = ""
 CLOCK_SKEW = 300
 """An event this many seconds ahead of the clock has happened all the same."""
 
-_DAY = 86_400
+DAY = 86_400
 
 
 class Preferences(NamedTuple):
@@ -94,6 +94,13 @@ class Meaning:
             strength.indices[liked if since is None else liked & (times >= since)], minlength=items
         )
 
+    def liking(self, types: NDArray[np.int16], values: Floats) -> Mask:
+        """Whether each event, taken alone, speaks for its item."""
+        return liking(np.ascontiguousarray(types), np.ascontiguousarray(values), self._table, self._terms[1])
+
+    def weights(self, types: NDArray[Any]) -> Floats:
+        return self._table[:, WEIGHT].take(types)
+
     def roles(self, types: NDArray[Any]) -> NDArray[np.int8]:
         return self._table[:, ROLE].astype(np.int8).take(types)
 
@@ -103,7 +110,7 @@ class Meaning:
     @cached_property
     def _terms(self) -> tuple[tuple[float, float], float, float]:
         feedback = self.feedback
-        return feedback.scale, feedback.lowest_like, (feedback.half_life_days or np.inf) * _DAY
+        return feedback.scale, feedback.lowest_like, (feedback.half_life_days or np.inf) * DAY
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

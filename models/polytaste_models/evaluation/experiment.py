@@ -105,14 +105,16 @@ class _Tally:
     def __init__(self) -> None:
         self.users: list[Indices] = []
         self.listings: list[Listing] = []
+        self.lists = 0
         self.scores: defaultdict[Setting, list[dict[str, Any]]] = defaultdict(list)
 
     def add(self, judge: Judge, listing: Listing) -> None:
         for setting, lists in listing.lists.items():
             self.scores[setting].append({**judge.per_user(lists), **judge.overall(lists)})
         listing.lists.clear()
-        self.users.append(judge.users)
+        self.users.append(judge.people)
         self.listings.append(listing)
+        self.lists += len(judge.users)
 
     def outcome(self) -> Outcome:
         _, who, appearances = np.unique(np.concatenate(self.users), return_inverse=True, return_counts=True)
@@ -123,7 +125,7 @@ class _Tally:
                     name: np.bincount(who, np.concatenate([fold[name] for fold in folds])) / appearances
                     for name in PER_USER
                 },
-                sum(listing.seconds[setting] for listing in self.listings) / len(who),
+                sum(listing.seconds[setting] for listing in self.listings) / self.lists,
             )
             for setting, folds in self.scores.items()
         }

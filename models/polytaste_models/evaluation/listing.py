@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from time import perf_counter, thread_time
 from typing import Any, Literal, NamedTuple
 
@@ -16,8 +17,7 @@ from polytaste_models.evaluation.ratings import rating_errors
 from polytaste_models.evaluation.splits import for_unseen_items
 from polytaste_models.names import Aspects, Pool
 from polytaste_models.pipeline import Pipeline
-from polytaste_models.query import Profile, Query
-from polytaste_models.rerankers import RERANKERS
+from polytaste_models.query import Query
 from polytaste_models.training.fitting import with_pool
 from polytaste_models.training.run import train
 
@@ -68,7 +68,7 @@ def make_lists(
     """The base model is fitted once, and each user's candidates are computed once per pool."""
     report = progress or (lambda fraction, stage: None)
     pools = list(dict.fromkeys([entrant.config.pool, *(s.pool for s in entrant.settings if s.pool)]))
-    data, steps = trial.split.train, len(pools) + 1
+    data, steps = trial.train, len(pools) + 1
     started = perf_counter()
     config = for_unseen_items(entrant.config).changed({"retrieval.precompute_mb": 0})
     trained = train(data, config, runner=runner, progress=lambda done, stage: report(done / steps, stage))
@@ -77,7 +77,7 @@ def make_lists(
     listing = Listing(
         perf_counter() - started,
         {"algorithm": defaults.algorithm, "lambda": defaults.lam, "recipe": recipe and recipe.model_dump()},
-        rating_errors(config, trial.split, trial.users),
+        np.empty(0) if trial.replay else rating_errors(config, trial.split, trial.users),
         None if categorised else (catalogue.categories.of_items.to_rows(), catalogue.vectors.to_array()),
     )
     for step, pool in enumerate(pools, 1):
@@ -98,11 +98,16 @@ def ask(
     pipeline = pipeline.with_items(trial.excluded)
     lists = {setting: np.full((len(trial.users), k), -1, np.int32) for setting in settings}
     seconds = dict.fromkeys(settings, 0.0)
-    for start in range(0, len(trial.users), _BATCH):
-        profiles = [Profile(user) for user in trial.users[start : start + _BATCH].tolist()]
-        pipeline.supply.prefetch(profiles, Query(n=0), RERANKERS["subprofile"])
+    questions, step = trial.questions(pipeline), 1 if trial.replay else _BATCH
+    for start in range(0, len(trial.users), step):
+        asked = list(islice(questions, step))
+        profiles, first = (
+            [each.profile for each in asked],
+            Query(0, at=asked[0].at, trends=asked[0].trends, seen=trial.seen),
+        )
+        pipeline.prefetch(profiles, first)
         for setting, rows in lists.items():
-            query = Query(n=k, algorithm=setting.algorithm, lam=setting.lam, aspects=setting.aspects)
+            query = first._replace(n=k, algorithm=setting.algorithm, lam=setting.lam, aspects=setting.aspects)
             if start == 0:
                 # Compiling the algorithm's kernels is no part of its time.
                 pipeline.recommend(profiles[0], query)

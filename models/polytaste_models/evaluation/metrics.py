@@ -7,6 +7,9 @@ err_ia              Σ_c p(c|u) ERR_c, stopping with probability (2^r − 1)/2^r
 s_recall            share of all categories that the list holds, relevant or not
 topic_coverage      share of the categories of the user's history that the list holds
 ild, dispersion     mean and least distance between two listed items
+look_alikes         share of the first ten whose categories have a Jaccard index of 2/3 with an earlier one's
+families            1 if four of the first ten are of one family: titles that share half of their words
+categories_per_item mean number of categories of the first ten
 novelty             mean −log2 of the share of training users who have seen the item
 catalogue_coverage  share of the items that are in some list
 gini                inequality of how often items are listed: 0 is even, near 1 is the same few
@@ -33,13 +36,18 @@ from polytaste_models.evaluation.metric_kernels import (
 )
 from polytaste_models.evaluation.relevance import grades, taste_shares
 from polytaste_models.evaluation.splits import Split
+from polytaste_models.rerankers.variety import SCREEN, title_words
 
+_VISIBLE = ("look_alikes", "families", "categories_per_item")
 PER_USER = (
     *("ndcg", "precision", "recall", "alpha_ndcg", "err_ia"),
     *("s_recall", "topic_coverage", "ild", "dispersion", "novelty"),
+    *_VISIBLE,
 )
 OVERALL = ("catalogue_coverage", "gini")
 METRICS = PER_USER + OVERALL
+
+_ALIKE, _FAMILY = 2 / 3, 4
 
 
 class Judge:
@@ -59,6 +67,9 @@ class Judge:
     ) -> None:
         self.split, self.categories, self.k, self.vectors = split, categories, k, vectors
         self.users: Indices = np.asarray(users, np.int32)
+        owners = self.users if split.owners is None else split.owners[self.users]
+        self.people, self._people, self._steps = np.unique(owners, return_inverse=True, return_counts=True)
+        """Whom `per_user` is about. In a replay, each has the mean of their steps."""
         self.relevant = grades(split.test, min_rating).take(self.users)
         self._discount = 1 / np.log2(np.arange(k) + 2)
         # The last key is a sentinel, so that a search never lands outside.
@@ -93,6 +104,10 @@ class Judge:
         if "novelty" in wanted:
             listed = lists >= 0
             values["novelty"] = _ratio((self._surprise[lists] * listed).sum(axis=1), listed.sum(axis=1))
+        visible = zip(_VISIBLE, (self._look_alikes, self._families, self._categories_per_item), strict=True)
+        values |= {name: measure(lists[:, :SCREEN].copy()) for name, measure in visible if name in wanted}
+        if self.split.owners is not None:
+            values = {name: np.bincount(self._people, values[name]) / self._steps for name in wanted}
         return {name: values[name] for name in wanted}
 
     def overall(self, lists: Lists) -> dict[str, float]:
@@ -144,6 +159,26 @@ class Judge:
             least[start:stop] = distances.min(axis=1, where=paired, initial=2) * paired.any(axis=1)
         return mean, least
 
+    def _look_alikes(self, lists: Lists) -> Doubles:
+        known = (lists >= 0) & (self.categories.lengths[lists] > 0)
+        alike = np.triu(_jaccard(lists, self.categories) >= _ALIKE - 1e-9, 1).any(axis=1) & known
+        return _ratio(alike.sum(axis=1), (lists >= 0).sum(axis=1))
+
+    def _families(self, lists: Lists) -> Doubles:
+        """An item and three others that each share at least half of the two titles' mean number of words."""
+        known = (lists >= 0) & (self._title_words.lengths[lists] > 0)
+        related = (
+            np.triu(_jaccard(lists, self._title_words) >= 1 / 3 - 1e-9, 1) & known[:, None] & known[..., None]
+        )
+        return np.asarray((related.sum(axis=1) + related.sum(axis=2)).max(axis=1) >= _FAMILY - 1, float)
+
+    def _categories_per_item(self, lists: Lists) -> Doubles:
+        return _ratio((self.categories.lengths[lists] * (lists >= 0)).sum(axis=1), (lists >= 0).sum(axis=1))
+
+    @cached_property
+    def _title_words(self) -> Rows:
+        return title_words([item.title for item in self.split.train.items])[0]
+
     def _distances(self, lists: Lists) -> Doubles:
         distances = np.zeros((len(lists), self.k, self.k))
         if self.vectors is None:
@@ -174,13 +209,15 @@ class Judge:
 
     @cached_property
     def _top_grade(self) -> float:
-        implicit = np.isnan(self.split.test.rating).all() and np.isnan(self._training.rating).all()
+        implicit = np.isnan(self.split.test.rating).all() and (
+            self.split.owners is not None or np.isnan(self._training.rating).all()
+        )
         return 1.0 if implicit else TOP
 
     @cached_property
     def _surprise(self) -> Doubles:
         """An item that nobody has seen counts as seen by one user."""
-        seen = self._training.strength
+        seen = (self._training if self.split.crowd is None else self.split.crowd.preferences()).strength
         counts = np.bincount(seen.indices, minlength=self.categories.count).clip(min=1)
         return np.log2(_ratio(max(int(np.count_nonzero(seen.lengths)), 1), counts))
 
@@ -197,6 +234,13 @@ class Judge:
         bound = np.full(len(self.relevant.indices), np.inf)
         greedy_ideal(self.relevant, self.categories, np.ones(self.categories.width), bound, lists)
         return self._alpha_dcg(lists, np.where(lists >= 0, ALPHA, 0))
+
+
+def _jaccard(lists: Lists, sets: Rows) -> Doubles:
+    """[lists, earlier place, later place]"""
+    distances = np.zeros((len(lists), lists.shape[1], lists.shape[1]))
+    jaccard_distances(lists, sets, np.zeros(sets.width, np.int32), distances)
+    return 1 - distances
 
 
 def averages(per_user: Mapping[str, Doubles]) -> dict[str, float]:

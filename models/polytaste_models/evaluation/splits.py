@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Doubles, Mask
+from polytaste_models.arrays.rows import Doubles, Indices, Mask
 from polytaste_models.config import ModelConfig
 from polytaste_models.data.dataset import Dataset
 from polytaste_models.data.events import SHOWS
@@ -21,6 +21,10 @@ from polytaste_models.errors import ModelError
 class Split(NamedTuple):
     train: Dataset
     test: Preferences
+    owners: Indices | None = None
+    """In a replay, each of these users stands for one step of a real user: that one."""
+    crowd: Dataset | None = None
+    """In a replay, what the model was trained on."""
 
 
 def for_unseen_items(config: ModelConfig) -> ModelConfig:
@@ -60,43 +64,30 @@ def has_usable_times(dataset: Dataset) -> bool:
     return bool(2 * np.count_nonzero(times == median) <= len(times))
 
 
-def temporal_split(dataset: Dataset, share: float = 0.2) -> Split:
-    """Hold back about this share of the events, after one moment. Unknown times count as the oldest."""
+def time_at(dataset: Dataset, share: float) -> float:
+    """The time of the event at this share of all in time order, or the next one if that is the earliest."""
+    times = _times(dataset)
+    position = min(max(int(len(times) * share), 0), len(times) - 1)
+    return float(max(np.partition(times, position)[position], times[times > times.min()].min(initial=np.inf)))
+
+
+def start_of_last(dataset: Dataset, share: float, purpose: str) -> float:
+    """When the last `share` of the events begins."""
     _check_share(share)
     if not has_usable_times(dataset):
         raise ModelError(
-            "a temporal split needs timestamps, but most events have none or share the same one; "
-            "use a random split"
+            f"{purpose} needs timestamps, but most events have none or share the same one; use a random split"
         )
-    times = _times(dataset)
-    position = min(int(len(times) * (1 - share)), len(times) - 1)
-    cut = np.partition(times, position)[position]
-    later = times >= cut if cut > times.min() else times > cut
+    return time_at(dataset, 1 - share)
+
+
+def temporal_split(dataset: Dataset, share: float = 0.2) -> Split:
+    """Hold back about this share of the events, after one moment. Unknown times count as the oldest."""
+    later = dataset.log.time >= start_of_last(dataset, share, "a temporal split")
     pairs, edges = number_pairs(dataset.log, len(dataset.items))
     seen = np.zeros(edges[-1], np.bool_)
     seen[pairs[~later & (dataset.meaning(Feedback()).roles(dataset.log.type) != SHOWS)]] = True
     return Split(dataset.subset(~later), dataset.subset(later & ~seen[pairs]).preferences())
-
-
-def latest_split(dataset: Dataset, share: float = 0.2, seed: int = 0) -> Split:
-    """Hold back the pairs that each user met last. Ties fall at random, and every user keeps one pair.
-
-    The count is rounded at random, so that users with two or three pairs are tested in proportion.
-    """
-    _check_share(share)
-    pairs, edges = number_pairs(dataset.log, len(dataset.items))
-    random, met = np.random.default_rng(seed), np.full(edges[-1], np.inf)
-    np.minimum.at(met, pairs, _times(dataset))
-    counts = np.diff(edges)
-    kept = (counts - np.floor(share * counts + random.random(len(counts)))).clip(min=1)
-    # One sort of (user, rank in time) keys is several times faster than a lexsort.
-    shuffled = random.permutation(len(met))
-    age = np.empty(len(met), np.int64)
-    age[shuffled[met[shuffled].argsort(kind="stable")]] = np.arange(len(met))
-    order = (np.arange(len(counts)).repeat(counts) * len(met) + age).argsort()
-    held = np.empty(len(met), np.bool_)
-    held[order] = np.arange(len(met)) >= (edges[:-1] + kept).repeat(counts)
-    return _divide(dataset, held[pairs])
 
 
 def _check_share(share: float) -> None:

@@ -18,6 +18,7 @@ from polytaste_models.rerankers.inputs import NO_CHANCES, NO_VECTORS, Pick, Rank
 from polytaste_models.rerankers.max_sum import max_sum
 from polytaste_models.rerankers.mmr import mmr
 from polytaste_models.rerankers.swap import swap
+from polytaste_models.rerankers.variety import Variety
 from polytaste_models.rerankers.xquad import explicit, subprofile
 from polytaste_models.retrieval.candidates import Candidates
 
@@ -32,13 +33,16 @@ class Reranker(NamedTuple):
     """The sub-profiles' own candidates."""
     uses_chances: bool = False
 
-    def rank(self, candidates: Candidates, ranker: Ranker, vectors: VectorColumn | None) -> Ranked:
+    def rank(
+        self, candidates: Candidates, ranker: Ranker, variety: Variety, vectors: VectorColumn | None
+    ) -> Ranked:
         """Run as much of the rank stage as this method reads. Distance is by `vectors`, if there are any."""
-        chances = ranker.chances(candidates) if self.uses_chances and candidates.base else NO_CHANCES
+        if self.uses_chances and candidates.base:
+            return Ranked(candidates, ranker.chances(candidates), NO_VECTORS, candidates.items, variety[:])
         if vectors is None or not self.uses_distances:
-            return Ranked(candidates, chances, NO_VECTORS, candidates.items)
+            return Ranked(candidates, NO_CHANCES, NO_VECTORS, candidates.items)
         own = vectors.take(candidates.items[: candidates.base])
-        return Ranked(candidates, chances, own, np.arange(candidates.base, dtype=np.int32))
+        return Ranked(candidates, NO_CHANCES, own, np.arange(candidates.base, dtype=np.int32))
 
     def __call__(self, ranked: Ranked, n: int, lam: float) -> Indices:
         n = min(n, ranked.candidates.base)

@@ -5,6 +5,7 @@ import numpy as np
 from polytaste_models.arrays.jit import inner, kernel, leaf
 from polytaste_models.arrays.rows import Doubles, Indices, Offsets
 from polytaste_models.rerankers.inputs import new_picks
+from polytaste_models.rerankers.variety import SCREEN, Pairs, left_by
 from polytaste_models.retrieval.candidates import Candidates
 
 ALPHA = 0.5
@@ -18,22 +19,42 @@ def _term(offers: Doubles, tastes: Indices, remaining: Doubles, entry: int) -> f
 
 @kernel
 def cascade(
-    own: Doubles, indptr: Offsets, tastes: Indices, offers: Doubles, uses: Doubles, remaining: Doubles, n: int
+    own: Doubles,
+    indptr: Offsets,
+    tastes: Indices,
+    offers: Doubles,
+    uses: Doubles,
+    remaining: Doubles,
+    n: int,
+    pairs: Pairs | None = None,
 ) -> Indices:
     """Pick by own_i + Σ_c offer_ic m_c, then multiply each m_c by 1 − use_ic; m starts at `remaining`.
+    With `pairs`, a gain is also multiplied by what each earlier pick on its screen leaves of it.
 
     Gains only fall, so a candidate is looked at again only if its last gain could still win.
     """
     picks, bound = new_picks(n), np.empty(len(own), np.float64)
+    if pairs is not None:
+        left, kin, compared = np.ones(len(own)), np.zeros(len(own)), np.zeros(len(own), np.int32)
     for i in range(len(own)):
         bound[i] = np.inf
     for step in range(n):
         best, top = 0, -1.0
+        if pairs is not None:
+            for i in range(0 if step % SCREEN else len(own)):
+                if left[i] < 1 and bound[i] > -np.inf:
+                    bound[i] = np.inf
+                left[i], kin[i], compared[i] = 1, 0, step
         for i in range(len(own)):
             if bound[i] > top:
                 gain = own[i]
                 for entry in range(indptr[i], indptr[i + 1]):
                     gain += _term(offers, tastes, remaining, entry)
+                if pairs is not None:
+                    while compared[i] < step and gain * left[i] > top:
+                        factor, kin[i] = left_by(pairs, i, picks[0, compared[i]], kin[i])
+                        left[i], compared[i] = left[i] * factor, compared[i] + 1
+                    gain *= left[i]
                 bound[i] = gain
                 if gain > top:
                     best, top = i, gain

@@ -23,7 +23,7 @@ def by_distance(pick: Callable[[Floats, Coordinates, int, float], Indices]) -> P
 
     @wraps(pick)
     def rerank(ranked: Ranked, n: int, lam: float) -> Indices:
-        candidates, _, vectors, rows = ranked
+        candidates, _, vectors, rows, _ = ranked
         coordinates = rows, candidates.categories.indptr, candidates.categories.indices, vectors
         return compiled(candidates.scores[: candidates.base], coordinates, n, lam)
 
@@ -58,6 +58,13 @@ def similarity(points: Points, first: int, second: int) -> float:
             scales[j] = _scale(vectors, rows[j])
         scale = scales[i] * scales[j]
         return float(dot(vectors, rows[i], vectors, rows[j]) * scale) if scale else 0.0
+    return jaccard(indptr, indices, first, second)
+
+
+@leaf
+def jaccard(indptr: Offsets, indices: Indices, first: int, second: int) -> float:
+    """Of two rows with ascending indices, and 1 if both are empty."""
+    i, j = np.uint64(first), np.uint64(second)
     p, p_end, q, q_end = indptr[i], indptr[i + np.uint64(1)], indptr[j], indptr[j + np.uint64(1)]
     total, shared = p_end - p + q_end - q, 0
     while p < p_end and q < q_end:

@@ -3,9 +3,11 @@
 The ranker gives two chances that the user takes item i: b_i from the base score alone, and p_i, which adds
 what the sub-profiles say of the item. Items are picked by
 
-    (1 − λ) b_i + λ p_i Σ_c w(c, i) m_c / W,      then  m_c ← m_c (1 − w(c, i) u_i).
+    ((1 − λ) b_i + λ p_i Σ_c v(c, i) m_c / V) o_i Π_{j∈S} (1 − a_ij),      then  m_c ← m_c (1 − w(c, i) u_i).
 
-W is the candidates' mean Σ_c w(c, i), so that λ means the same with one category an item or fifty.
+v is w(c, i), scaled down where an item has more categories than is usual, so that those gain nothing. V is the
+candidates' mean Σ_c v(c, i), so that λ means the same with one category an item or fifty. o_i discounts
+popularity, and a_ij is what the item loses to an earlier look-alike: `variety` has all three.
 m_c starts at the root of p(c|u) over taste c's share of the base list: a taste that the base model
 drowns out counts for more. u_i = p_i / 2 would maximise the expected α-DCG, but hardly varies a list
 where all chances are small, so u_i also rises towards ½ with λ⁴.
@@ -19,10 +21,13 @@ from polytaste_models.ranking.ranker import FULL, PLAIN
 from polytaste_models.ranking.relevance import presence, relative, taste_weights
 from polytaste_models.rerankers.cascade import ALPHA, cascade, categories_of
 from polytaste_models.rerankers.inputs import Ranked
+from polytaste_models.rerankers.variety import UNKNOWN_POPULARITY, Pairs, Variety
 from polytaste_models.retrieval.candidates import Candidates, named
 
 _SMOOTHING = 0.01
 """Added to both shares in m_c, so that a category in neither the history nor the base list starts at 1."""
+_LEAST_KEPT = 0.05
+"""Even at λ = 1 a look-alike keeps some gain, so that a list of nothing else is in a sensible order."""
 
 
 @inner
@@ -39,25 +44,33 @@ def _starts(candidates: Candidates) -> Doubles:
 
 
 def flagship(ranked: Ranked, n: int, lam: float) -> Indices:
-    return _pick(ranked.candidates.plain(), ranked.chances, n, lam)
+    return _pick(ranked.candidates.plain(), ranked.chances, ranked.variety, n, lam)
 
 
 @kernel
-def _pick(plain: Plain, chances: Doubles, n: int, lam: float) -> Indices:
-    candidates = named(plain)
-    size, mass = len(candidates.items), 1e-30
+def _pick(plain: Plain, chances: Doubles, plain_variety: Plain, n: int, lam: float) -> Indices:
+    candidates, variety = named(plain), Variety(*plain_variety)
+    size, mass, known = len(candidates.items), 1e-30, variety.log_popularity
     indptr, tastes, offers = categories_of(candidates, size)
-    for offer in offers:
-        mass += offer
-    own, uses, scale = (
-        np.empty(size, np.float64),
-        np.empty(len(tastes), np.float64),
-        lam * min(size / mass, 1.0),
-    )
+    own, uses = np.empty(size, np.float64), np.empty(len(tastes), np.float64)
+    most = variety.most_categories and max(variety.most_categories * offers.sum() / size, 1.0)
     for i in range(size):
-        own[i], chance = (1 - lam) * chances[PLAIN, i], chances[FULL, i]
+        item, chance, total = candidates.items[i], chances[FULL, i], 0.0
+        for entry in range(indptr[i], indptr[i + 1]):
+            total += offers[entry]
+        share = most / total if 0 < most < total else 1.0
+        obscurity = np.exp(
+            np.float32(-lam * variety.obscurity * (known[item] if item < len(known) else UNKNOWN_POPULARITY))
+        )
+        own[i], mass = (1 - lam) * chances[PLAIN, i] * obscurity, mass + total * share
         use = ALPHA * (chance + (1 - chance) * (lam * lam) * (lam * lam))
         for entry in range(indptr[i], indptr[i + 1]):
             uses[entry] = offers[entry] * use
-            offers[entry] *= scale * chance
-    return cascade(own, indptr, tastes, offers, uses, _starts(candidates), n)
+            offers[entry] *= chance * share * obscurity
+    scale = lam * min(size / mass, 1.0)
+    for entry in range(len(offers)):
+        offers[entry] *= scale
+    loss = -np.log(max(1 - lam, _LEAST_KEPT))
+    losses = loss * variety.by_categories, loss * variety.by_title, loss * variety.by_vector
+    pairs = Pairs(candidates.items, candidates.categories, variety.signatures, losses)
+    return cascade(own, indptr, tastes, offers, uses, _starts(candidates), n, pairs)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytaste_models.arrays.jit import inner
+from polytaste_models.arrays.jit import Plain, inner
 from polytaste_models.arrays.rows import Doubles, Floats, Indices
 from polytaste_models.retrieval.candidates import Candidates
 
@@ -28,6 +28,8 @@ class Ranked(NamedTuple):
     """Distance is between these, unless they have no columns: then it is between categories."""
     vector_rows: Indices
     """Where each of R is in `vectors`."""
+    variety: Plain = ()
+    """The model's `Variety`."""
 
 
 Pick = Callable[[Ranked, int, float], Indices]

@@ -13,6 +13,7 @@ from polytaste_models.errors import ModelError
 from polytaste_models.ranking.ranker import USUAL_RANKER
 from polytaste_models.rerankers import choose
 from polytaste_models.rerankers.inputs import NO_CHANCES, NO_VECTORS, Ranked
+from polytaste_models.rerankers.variety import TASTES_ALONE
 from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.subprofiles import tastes_of
 
@@ -55,8 +56,12 @@ def diversify(
     by_vector = reranker.uses_distances and vectors is not None
     tasted = _NO_TASTES if by_vector else _by_category(categories or [{}] * size, tastes, order, relevance)
     candidates = Candidates(order, relevance, size, _USUAL_LIKES, *tasted)
-    chances = USUAL_RANKER.chances(candidates) if reranker.uses_chances and size else NO_CHANCES
-    positions: Indices = order.take(reranker(Ranked(candidates, chances, points, order), n, float(lam))[0])
+    ranked = (
+        Ranked(candidates, NO_CHANCES, points, order)
+        if by_vector
+        else reranker.rank(candidates, USUAL_RANKER, TASTES_ALONE, None)
+    )
+    positions: Indices = order.take(reranker(ranked, n, float(lam))[0])
     return positions
 
 

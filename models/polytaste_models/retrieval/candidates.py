@@ -9,9 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from polytaste_models.arrays.jit import Plain, inner, kernel
-from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets, Rows
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets, Rows, accumulate
 from polytaste_models.arrays.spans import Spans, take_rows
-from polytaste_models.arrays.top_k import top_k
+from polytaste_models.arrays.top_k import best_of, top_k
+from polytaste_models.ranking.inputs import Inputs
+
+_AS_RETRIEVED = np.empty(0, np.float32)
 
 
 class Candidates(NamedTuple):
@@ -52,21 +55,25 @@ class CandidateLists(NamedTuple):
     tastes: Rows
     lists: Rows
     """R_c for each entry of `tastes`, as positions among the user's candidates."""
+    inputs: Inputs | None = None
+    """What the next-step ranker reads, where there is one."""
 
     @staticmethod
     def stack(parts: Sequence["CandidateLists"]) -> "CandidateLists":
-        items, base, likes, tastes, lists = zip(*parts, strict=True)
+        items, base, likes, tastes, lists, inputs = zip(*parts, strict=True)
         return CandidateLists(
             Rows.stack(items),
             np.concatenate(base),
             np.concatenate(likes),
             Rows.stack(tastes),
             Rows.stack(lists),
+            None if inputs[0] is None else Inputs.stack(list(inputs)),
         )
 
     @property
     def size(self) -> int:
-        return sum(8 * (len(rows.indices) + rows.count) for rows in (self.items, self.tastes, self.lists))
+        size = sum(8 * (len(rows.indices) + rows.count) for rows in (self.items, self.tastes, self.lists))
+        return size + (0 if self.inputs is None else self.inputs.size)
 
 
 def assemble(scores: Floats, depth: int, likes: Indices, tastes: Rows, lists: Rows) -> CandidateLists:
@@ -107,6 +114,30 @@ def _assemble(scores: Floats, depth: int, firsts: Offsets, plain_lists: Plain) -
     return indptr, items[:end], values[:end], base, positions, shares
 
 
+def extended(items: Rows, more: Rows, scores: Floats) -> Rows:
+    """Each user's candidates, and then those of `more` that they lack, with their base scores."""
+    return Rows(*_extended(items[:], more[:], scores)) if len(more.indices) else items
+
+
+@kernel
+def _extended(plain_items: Plain, plain_more: Plain, scores: Floats) -> Plain:
+    parts = Rows(*plain_items), Rows(*plain_more)
+    size, end = len(parts[0].indices) + len(parts[1].indices), 0
+    indptr, items, values = (
+        np.zeros(len(scores) + 1, np.int64),
+        np.empty(size, np.int32),
+        np.empty(size, np.float32),
+    )
+    slots = np.empty(scores.shape[1], np.int32)
+    for user in range(len(scores)):
+        for rows in parts:
+            for item in rows.indices[rows.indptr[user] : rows.indptr[user + 1]]:
+                end = accumulate(items, values, slots, indptr[user], end, item, 0.0)
+                values[slots[item]] = max(scores[user, item], np.float32(0))
+        indptr[user + 1] = end
+    return indptr, items[:end], values[:end], scores.shape[1]
+
+
 @inner
 def _by_candidate(lists: Rows, first: int, stop: int, moved: Indices, count: int) -> Rows:
     """Lists `first` to `stop` as candidate x list, with each candidate at `moved`, or left out at -1."""
@@ -132,32 +163,86 @@ def unpack(
     categories: Spans,
     with_lists: bool,
     with_categories: bool,
+    chances: Floats = _AS_RETRIEVED,
+    depth: int = 0,
 ) -> Candidates:
-    """One user's candidates, less the blocked items. What is not asked for is left empty."""
-    items, base, likes, tastes, lists = stored
+    """One user's candidates, less the blocked items. What is not asked for is left empty.
+
+    Given the ranker's `chances`, those are the scores, and R is the best `depth` by them.
+    """
+    items, base, likes, tastes, lists, _ = stored
     plain = items[:], base, likes, tastes[:], lists[:]
-    return named(_unpack(plain, user, blocked, categories[:], with_lists, with_categories))
+    return named(_unpack(plain, user, blocked, categories[:], with_lists, with_categories, chances, depth))
+
+
+@inner
+def _as_retrieved(items: Indices, base: int, blocked: Mask, with_lists: bool) -> tuple[Indices, int]:
+    """The positions of the candidates that stay, and how many of them are R."""
+    order, count, kept = np.empty(len(items), np.int32), 0, 0
+    for position in range(len(items) if with_lists else base):
+        order[count] = position
+        count += not blocked[items[position]]
+        kept = count if position < base else kept
+    return order[:count], kept
+
+
+@inner
+def _by_chance(
+    items: Indices, chances: Floats, depth: int, blocked: Mask, listed: Indices
+) -> tuple[Indices, int]:
+    """Likewise, for a ranked R and those others that are `listed` by a sub-profile."""
+    order, left = np.empty(len(items), np.int32), np.empty(len(items), np.float32)
+    for position in range(len(items)):
+        left[position] = -np.inf if blocked[items[position]] else chances[position]
+    count = kept = best_of(left, np.empty(min(depth, len(items)) + 1, np.int64), order)
+    for position in order[:kept]:
+        left[position] = -np.inf
+    for position in listed:
+        if left[position] > -np.inf:
+            order[count], left[position], count = position, -np.inf, count + 1
+    return order[:count], kept
 
 
 @kernel
 def _unpack(
-    plain: Plain, user: int, blocked: Mask, categories: Plain, with_lists: bool, with_categories: bool
+    plain: Plain,
+    user: int,
+    blocked: Mask,
+    categories: Plain,
+    with_lists: bool,
+    with_categories: bool,
+    chances: Floats,
+    depth: int,
 ) -> Plain:
-    stored = CandidateLists(Rows(*plain[0]), plain[1], plain[2], Rows(*plain[3]), Rows(*plain[4]))
-    start, first, stop = stored.items.indptr[user], stored.tastes.indptr[user], stored.tastes.indptr[user + 1]
-    size = stored.items.indptr[user + 1] - start if with_lists else stored.base[user]
-    items, scores, moved = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.int32)
-    count = base = 0
-    for position in range(size):
-        items[count], scores[count] = (
-            stored.items.indices[start + position],
-            stored.items.values[start + position],
-        )
-        moved[position] = -1 if blocked[items[count]] else count
-        count += moved[position] >= 0
-        if position < stored.base[user]:
-            base = count
-    evidence = _by_candidate(stored.lists, first, stop if with_lists else first, moved, count)
-    tastes, weights = stored.tastes.indices[first:stop], stored.tastes.values[first:stop]
-    own = take_rows(Spans(*categories), items[: count if with_categories else 0])
-    return items[:count], scores[:count], base, stored.likes[user] + 0, tastes, weights, evidence[:], own[:]
+    stored, tastes, lists = Rows(*plain[0]), Rows(*plain[3]), Rows(*plain[4])
+    row, first, stop = (
+        slice(stored.indptr[user], stored.indptr[user + 1]),
+        tastes.indptr[user],
+        tastes.indptr[user + 1],
+    )
+    found, given, last = stored.indices[row], stored.values[row], stop if with_lists else first
+    if len(chances):
+        listed, given = lists.indices[lists.indptr[first] : lists.indptr[last]], chances
+        order, base = _by_chance(found, chances, depth, blocked, listed)
+    else:
+        order, base = _as_retrieved(found, plain[1][user], blocked, with_lists)
+    items, scores, moved = (
+        np.empty(len(order), np.int32),
+        np.empty(len(order), np.float32),
+        np.full(len(found), -1, np.int32),
+    )
+    for slot in range(len(order)):
+        position = np.uint32(order[slot])
+        items[slot], scores[slot], moved[position] = found[position], given[position], slot
+    evidence = _by_candidate(lists, first, last, moved, len(items))
+    own = take_rows(Spans(*categories), items[: len(items) if with_categories else 0])
+    return (
+        items,
+        scores,
+        base,
+        plain[2][user] + 0,
+        tastes.indices[first:stop],
+        tastes.values[first:stop],
+        evidence[:],
+        own[:],
+    )

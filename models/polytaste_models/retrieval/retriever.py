@@ -8,7 +8,6 @@ import numpy as np
 from polytaste_models.arrays.dense import strike
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
-from polytaste_models.data.meaning import History
 from polytaste_models.ranking.aversion import lower_scores, lower_tastes
 from polytaste_models.recommenders.base import Scorer
 from polytaste_models.retrieval.candidates import CandidateLists, assemble
@@ -29,6 +28,24 @@ class Scope(NamedTuple):
     aversions: Rows
     """User x category: likewise."""
 
+    def strike(self, scores: Floats) -> None:
+        strike(scores, self.blocked, self.barred)
+
+    def lower(self, scores: Floats, catalogue: Catalogue) -> None:
+        """Multiply the positive scores by their factors."""
+        if len(self.factors.indices):
+            at = self.factors.owners, self.factors.indices
+            scores[at] *= np.where(scores[at] > 0, self.factors.values, 1)
+        if len(self.aversions.indices):
+            lower_scores(scores, self.aversions, catalogue.categories.members)
+
+    def factors_at(self, items: Rows, catalogue: Catalogue) -> Floats:
+        if not len(self.factors.indices) and not len(self.aversions.indices):
+            return np.ones(len(items.indices), np.float32)
+        factors = np.ones((items.count, items.width), np.float32)
+        self.lower(factors, catalogue)
+        return factors[items.owners, items.indices]
+
 
 class Scores(NamedTuple):
     """[users, items], and how many likes each row rests on."""
@@ -47,48 +64,46 @@ class Retriever:
     taste_depth: int
 
     def score(
-        self, history: History, catalogue: Catalogue, scope: Scope, popularity: Floats | None = None
+        self, likes: Rows, catalogue: Catalogue, scope: Scope, popularity: Floats | None = None
     ) -> Scores:
         """Every item's score, eligible or not. `popularity` serves histories that say nothing."""
-        values, likes = score_items(self.scorer, history.likes, catalogue, popularity)
-        if len(scope.factors.indices):
-            at = scope.factors.owners, scope.factors.indices
-            values[at] *= np.where(values[at] > 0, scope.factors.values, 1)
-        if len(scope.aversions.indices):
-            lower_scores(values, scope.aversions, catalogue.categories.members)
-        return Scores(values, likes)
+        scores = Scores(*score_items(self.scorer, likes, catalogue, popularity))
+        scope.lower(scores.values, catalogue)
+        return scores
 
     def select(
         self,
         scores: Scores,
-        history: History,
+        liked: Rows,
         catalogue: Catalogue,
         scope: Scope,
         depth: int,
         with_lists: bool,
+        recent: Rows | None = None,
     ) -> CandidateLists:
-        """The best `depth` eligible items and, `with_lists`, each sub-profile's. This spoils `scores`."""
+        """The best `depth` eligible items and, `with_lists`, each sub-profile's. This spoils `scores`.
+
+        Tastes come from all that is `liked`, and so do sub-profiles, unless `recent` likes are given.
+        """
         values, likes = scores
-        strike(values, scope.blocked, scope.barred)
-        tastes = tastes_of(history.likes, catalogue.categories.of_items, self.most_tastes)
+        scope.strike(values)
+        tastes = tastes_of(liked, catalogue.categories.of_items, self.most_tastes)
         if np.count_nonzero(likes) < len(likes):
             tastes = Rows.stack([tastes, self.usual_tastes]).take(
                 np.where(likes, np.arange(len(likes)), len(likes))
             )
         tastes = lower_tastes(tastes, scope.aversions)
         if with_lists:
-            lists = self._lists(scores, history, catalogue, tastes, scope.factors)
+            lists = self._lists(scores, liked if recent is None else recent, catalogue, tastes, scope.factors)
         else:
             lists = Rows(
                 np.zeros(len(tastes.indices) + 1, np.int64), tastes.indices[:0], tastes.values[:0], 0
             )
         return assemble(values, depth, likes, tastes, lists)
 
-    def _lists(
-        self, scores: Scores, history: History, catalogue: Catalogue, tastes: Rows, factors: Rows
-    ) -> Rows:
+    def _lists(self, scores: Scores, liked: Rows, catalogue: Catalogue, tastes: Rows, factors: Rows) -> Rows:
         categories = catalogue.categories
-        likes = catalogue.in_trained_items(split(history.likes, categories.of_items, tastes))
+        likes = catalogue.in_trained_items(split(liked, categories.of_items, tastes))
         subprofiles = Subprofiles(tastes, likes, scores.values, categories.members, self.taste_depth)
         personal = np.count_nonzero(scores.likes)
         if not personal:

@@ -35,6 +35,8 @@ class Cached(NamedTuple):
     """Of the catalogue at the time."""
     passed_over: Indices
     """The hidden items that would have been among them."""
+    trending: Floats | None = None
+    """What a sequence model took its trending candidates by."""
 
     def fits(self, catalogue: Catalogue, likes: Indices) -> bool:
         """Whether the likes mean what they did, and nothing that was passed over has come back."""

@@ -1,8 +1,11 @@
 """The first stage: which items a list may hold."""
 
+import numpy as np
+
 from polytaste_models.arrays.rows import Mask, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.meaning import History
+from polytaste_models.names import Seen
 from polytaste_models.query import Query
 
 
@@ -17,6 +20,13 @@ def blocked_items(catalogue: Catalogue, query: Query, anchor: int | None = None)
     return blocked
 
 
-def barred_items(history: History, allow_seen: bool) -> Rows:
+def barred_items(history: History, seen: Seen) -> Rows:
     """What each user's own history rules out: all that they have seen, or only what they dislike."""
-    return history.dislikes if allow_seen else history.seen
+    return history.seen if seen == "exclude" else history.dislikes
+
+
+def never_taken(history: History) -> Mask:
+    """What is not for buying again: all but the items that this one user has both seen and liked."""
+    others = np.ones(history.likes.width, np.bool_)
+    others[np.intersect1d(history.seen.indices, history.likes.indices, assume_unique=True)] = False
+    return others

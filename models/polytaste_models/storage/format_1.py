@@ -12,6 +12,7 @@ from polytaste_models.catalogue.taxonomy import lineage
 from polytaste_models.data.events import ADDS
 from polytaste_models.data.histories import EventLog
 from polytaste_models.data.meaning import OTHER_TYPE
+from polytaste_models.rerankers.variety import TASTES_ALONE
 
 Tree = dict[str, Any]
 
@@ -50,6 +51,7 @@ def to_format_2(pipeline: Tree, data: NDArray[np.uint8]) -> Tree:
         "meaning": {"feedback": _feedback(old["feedback"]), "type_names": _texts(_TYPE_OF_ROLE)},
         "retriever": old["retriever"],
         "ranker": {"weights": dict(zip(_CALIBRATION, old["calibration"].tolist(), strict=True))},
+        "variety": TASTES_ALONE._asdict(),
         "defaults": {
             "algorithm": old["algorithm"],
             "default_lambda": old["lam"],
@@ -58,7 +60,11 @@ def to_format_2(pipeline: Tree, data: NDArray[np.uint8]) -> Tree:
         },
         "findings": old["findings"],
         "precomputed": old["precomputed"],
+        "trends": None,
+        "sequence": None,
     }
+    if model["precomputed"]:
+        model["precomputed"]["lists"]["inputs"] = None
     histories = _histories(orjson.loads(old["user_ids"].data), old["signals"])
     return {"model": model, "catalogue": _catalogue(old["catalogue"]), "histories": histories}
 

@@ -22,10 +22,13 @@ from polytaste_models.config import ModelConfig
 from polytaste_models.data.feedback import Feedback
 from polytaste_models.data.histories import Histories
 from polytaste_models.data.meaning import Meaning
+from polytaste_models.data.trends import Trends
 from polytaste_models.findings import Findings
 from polytaste_models.model import Model
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.ranking.features import Features
+from polytaste_models.ranking.inputs import Inputs
+from polytaste_models.ranking.network import Network, Networks
 from polytaste_models.ranking.ranker import Ranker
 from polytaste_models.recommenders.als import ALSScorer
 from polytaste_models.recommenders.base import Strength
@@ -40,10 +43,15 @@ from polytaste_models.recommenders.plsa import PLSAScorer
 from polytaste_models.recommenders.popular import PopularScorer
 from polytaste_models.recommenders.user_knn import UserKNNScorer
 from polytaste_models.rerankers.defaults import Defaults
+from polytaste_models.rerankers.variety import Variety
 from polytaste_models.retrieval.candidates import CandidateLists
 from polytaste_models.retrieval.pools import CategoryPools, FoldIn, SharedPool
 from polytaste_models.retrieval.retriever import Retriever
 from polytaste_models.retrieval.reuse import Precomputed
+from polytaste_models.sequence.embedding import Embedding
+from polytaste_models.sequence.links import Links
+from polytaste_models.sequence.model import Sequence
+from polytaste_models.sequence.sources import Sources
 from polytaste_models.storage.codecs import AS_IS, TEXTS, Codec, array, each, one_of, optional, options, part
 
 _FLOATS, _INDICES, _OFFSETS = array("<f4"), array("<i4"), array("<i8")
@@ -86,7 +94,41 @@ _RANKER_WEIGHTS = part(
     subprofile_lift=AS_IS,
     neglect=AS_IS,
 )
-_CANDIDATES = part(CandidateLists, items=_ROWS, base=_INDICES, likes=_INDICES, tastes=_ROWS, lists=_ROWS)
+_BYTES = array("u1")
+_INPUTS = part(
+    Inputs,
+    retrieved=_BYTES,
+    factors=_FLOATS,
+    newcomers=array("?"),
+    latest=array("<f8"),
+    own_indptr=_OFFSETS,
+    own=_BYTES,
+    days_since=_FLOATS,
+)
+_CANDIDATES = part(
+    CandidateLists,
+    items=_ROWS,
+    base=_INDICES,
+    likes=_INDICES,
+    tastes=_ROWS,
+    lists=_ROWS,
+    inputs=optional(_INPUTS),
+)
+_NETWORK = part(Network, bounds=_BYTES, weights=_FLOATS, units=_FLOATS)
+# A network's inputs, and the bytes that are kept for it, are in the order of `ranking/inputs.py`.
+_SEQUENCE = part(
+    Sequence,
+    sources=part(
+        Sources,
+        links=part(Links, mixed=_ROWS, counts=array("<u2"), unit=AS_IS),
+        embedding=part(Embedding, vectors=_FLOATS, common=_INDICES, priors=_FLOATS),
+        likes=_FLOATS,
+        usual=_FLOATS,
+        trending=_FLOATS,
+        repeat_rates=_FLOATS,
+    ),
+    networks=part(Networks, new=_NETWORK, own=_NETWORK),
+)
 
 MODEL = part(
     Model,
@@ -96,6 +138,16 @@ MODEL = part(
         Retriever, scorer=_SCORER, pool=_POOL, usual_tastes=_ROWS, most_tastes=AS_IS, taste_depth=AS_IS
     ),
     ranker=part(Ranker, weights=_RANKER_WEIGHTS),
+    variety=part(
+        Variety,
+        signatures=array("<u8"),
+        log_popularity=_FLOATS,
+        most_categories=AS_IS,
+        obscurity=AS_IS,
+        by_categories=AS_IS,
+        by_title=AS_IS,
+        by_vector=AS_IS,
+    ),
     defaults=part(
         Defaults,
         {"default_lambda": "lam", "usual_lambda": "usual_lam"},
@@ -106,6 +158,8 @@ MODEL = part(
     ),
     findings=options(Findings),
     precomputed=optional(part(Precomputed, lists=_CANDIDATES, rows=_INDICES)),
+    trends=optional(part(Trends, counts=_FLOATS, time=AS_IS)),
+    sequence=optional(_SEQUENCE),
 )
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from polytaste_models.arrays.rows import Doubles, Floats, Indices
 from polytaste_models.arrays.top_k import top_k
-from polytaste_models.data.events import RATES
 from polytaste_models.findings import Recipe
 from polytaste_models.recommenders.base import Scorer
 from polytaste_models.recommenders.blend import BlendScorer, add_unit_rows, momentum_factors
@@ -18,8 +17,6 @@ _SHORTLIST = 200
 _WEIGHTS = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0)
 _LEAST_GAIN = 1.001
 """Each member costs every live request some time, so it has to earn its place."""
-_TRENDS = (0.5, 0.35, 0.2, 0.1)
-_TREND_COST = 0.01
 
 
 @dataclass(frozen=True)
@@ -29,20 +26,19 @@ class _Shortlist:
     scores: Floats
     """[users, items, trials]"""
 
-    def quality(self, weights: Floats, trend: float = 0.0) -> Doubles:
-        scores = self.scores @ weights * self.validation.prepared.momentum[self.items] ** trend
+    def quality(self, weights: Floats) -> Doubles:
+        scores = self.scores @ weights
         best = padded(top_k(np.where(self.items >= 0, scores, np.float32(-np.inf)), CUT_OFF), CUT_OFF)
         return self.validation.quality(np.where(best >= 0, np.take_along_axis(self.items, best, axis=1), -1))
 
 
-def blend(trials: list[Trial], validation: Validation, trend: float | None) -> tuple[Recipe, BlendScorer]:
+def blend(trials: list[Trial], validation: Validation, trend: float) -> tuple[Recipe, BlendScorer]:
     """The best trial leads with weight 1. Weights are judged on a shortlist from an even blend."""
     even = BlendScorer([trial.scorer for trial in trials], [1.0] + [0.5] * (len(trials) - 1))
     items = validation.lists(even, _SHORTLIST)
     scores = np.stack([_unit_scores(trial.scorer, items, validation) for trial in trials], axis=-1)
     shortlist = _Shortlist(validation, items, scores)
     weights = _weights(shortlist)
-    trend = _trend(shortlist, weights) if trend is None else trend
     kept = np.flatnonzero(weights).tolist()
     members = [trials[n].member.model_copy(update={"weight": round(weights.item(n), 2)}) for n in kept]
     factors = momentum_factors(validation.prepared.momentum, trend)
@@ -66,18 +62,6 @@ def _weights(shortlist: _Shortlist) -> Floats:
             break
         held, weights = max(better, key=lambda pair: pair[0].mean())
     return weights
-
-
-def _trend(shortlist: _Shortlist, weights: Floats) -> float:
-    """As much as costs next to nothing on held-out events, which lie in the past and cannot show its gain.
-
-    Ratings get none: people rate what they took long ago, so a rating's time says little of demand.
-    """
-    pipeline, _, momentum = shortlist.validation.prepared
-    if np.mean(pipeline.model.meaning.roles(pipeline.histories.type) == RATES) > 0.5 or not np.ptp(momentum):
-        return 0.0
-    least = (1 - _TREND_COST) * shortlist.quality(weights).mean()
-    return next((trend for trend in _TRENDS if shortlist.quality(weights, trend).mean() >= least), 0.0)
 
 
 def _unit_scores(scorer: Scorer, items: Indices, validation: Validation) -> Floats:

@@ -22,11 +22,11 @@ _LARGE_TABLE, _MISS_STRIDE = 100_000, 10
 def fit_ranker(samples: Sequence[Sample]) -> Ranker:
     """Logistic regression over the candidates of the judged users."""
     tables, outcomes = [], []
-    for candidates, _, judge in samples:
-        for user, found in enumerate(candidates):
+    for sample in samples:
+        for user, found in enumerate(sample.candidates):
             if found.base and found.likes:
                 tables.append(np.array(features_of(found)))
-                outcomes.append(np.isin(found.items, judge.relevant.row(user)[0]))
+                outcomes.append(np.isin(found.items, sample.judge.relevant.row(user)[0]))
     if not tables:
         return USUAL_RANKER
     taken = np.concatenate(outcomes)

@@ -17,7 +17,9 @@ from polytaste_models.data.dataset import Dataset
 from polytaste_models.data.events import SHOWS
 from polytaste_models.data.histories import EventLog, Histories
 from polytaste_models.data.meaning import CLOCK_SKEW, Meaning
+from polytaste_models.data.trends import Likes, Trends
 from polytaste_models.errors import ModelError
+from polytaste_models.evaluation.splits import has_usable_times
 from polytaste_models.findings import Findings
 from polytaste_models.model import Model
 from polytaste_models.names import Pool
@@ -25,8 +27,10 @@ from polytaste_models.pipeline import Pipeline
 from polytaste_models.ranking.ranker import USUAL_RANKER
 from polytaste_models.recommenders.base import Context, Method, Scorer
 from polytaste_models.recommenders.blend import Blend
+from polytaste_models.recommenders.item_knn import ItemKNN
 from polytaste_models.recommenders.popular import PopularScorer
 from polytaste_models.rerankers.defaults import Defaults
+from polytaste_models.rerankers.variety import Variety
 from polytaste_models.retrieval.pools import FoldIn, fit_pool
 from polytaste_models.retrieval.retriever import Retriever
 from polytaste_models.retrieval.subprofiles import tastes_of
@@ -54,7 +58,8 @@ class Prepared(NamedTuple):
         return _context(self.pipeline, runner)._replace(momentum=self.momentum)
 
 
-def prepare(dataset: Dataset, described: Described, config: ModelConfig) -> Prepared:
+def prepare(dataset: Dataset, described: Described, config: ModelConfig, timed: bool = False) -> Prepared:
+    """A `timed` one has trends, even if most of these events have one time or none."""
     log, meaning = dataset.log, dataset.meaning(config.feedback)
     likes = meaning.preferences(log, len(dataset.items)).likes
     if not len(likes.indices):
@@ -73,18 +78,27 @@ def prepare(dataset: Dataset, described: Described, config: ModelConfig) -> Prep
     )
     concentration = tastes.row_sums(tastes.values**2)[tastes.lengths > 0]
     breadth = float(np.mean(1 / concentration)) if len(concentration) else 1.0
-    algorithm = "polytaste" if config.recommender == "auto" else "subprofile"
-    defaults = Defaults(algorithm, _USUAL_LAMBDA, _USUAL_LAMBDA, breadth)
     model = Model(
         config=config,
         meaning=meaning,
         retriever=Retriever(PopularScorer(popularity), FoldIn(), usual_tastes, most, config.taste_depth),
         ranker=USUAL_RANKER,
-        defaults=defaults.changed(config.diversity.algorithm, config.diversity.lam),
+        variety=Variety.of(catalogue, config.seed),
+        defaults=usual_defaults(config, breadth),
         findings=Findings(),
+        trends=Trends.of(Likes.of(log, meaning), time() + CLOCK_SKEW)
+        if timed or has_usable_times(dataset)
+        else None,
     )
     histories = Histories(PackedIds.of(dataset.user_ids), *log)
     return Prepared(Pipeline(model, catalogue, histories), likes, _momentum(log, meaning, likes.width))
+
+
+def usual_defaults(config: ModelConfig, breadth: float) -> Defaults:
+    """What is served unless held-out events choose."""
+    algorithm = "polytaste" if config.recommender == "auto" else "subprofile"
+    defaults = Defaults(algorithm, _USUAL_LAMBDA, _USUAL_LAMBDA, breadth)
+    return defaults.changed(config.diversity.algorithm, config.diversity.lam)
 
 
 def with_scorer(
@@ -102,7 +116,8 @@ def with_scorer(
 def with_pool(pipeline: Pipeline, dataset: Dataset, pool: Pool) -> Pipeline:
     """The same base model, which was trained on `dataset`, with another pool and nothing precomputed."""
     model = replace(pipeline.model, config=pipeline.model.config.changed({}, pool=pool))
-    method = Blend(recipe=model.findings.recipe) if model.findings.recipe else model.config.method
+    recipe = model.findings.recipe
+    method = Blend(recipe=recipe) if recipe else ItemKNN() if model.sequence else model.config.method
     likes = model.meaning.preferences(dataset.log, len(dataset.items)).likes
     return with_scorer(
         replace(pipeline, model=model), model.retriever.scorer, method, likes, Runner(), lambda _: None

@@ -48,4 +48,7 @@ def precompute(pipeline: Pipeline, runner: Runner, report: Report) -> Pipeline:
 def _candidates(users: Indices, supply: Supply) -> CandidateLists:
     history = supply.trained_history(users)
     scope = supply.scope(history, np.zeros(len(supply.catalogue), np.bool_))
-    return supply.retrieve(history, scope, supply.model.config.retrieval.candidates, with_lists=True)
+    sequence, depth = supply.model.sequence, supply.model.config.retrieval.candidates
+    return supply.retrieve(
+        history, scope, depth, True, trending=sequence.sources.trending if sequence else None
+    )

@@ -4,24 +4,29 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from polytaste_models.arrays.rows import Rows
 from polytaste_models.arrays.runner import Runner
 from polytaste_models.catalogue.text import Described, describe
 from polytaste_models.config import ModelConfig, Search
 from polytaste_models.data.dataset import Dataset
-from polytaste_models.findings import Choice, Findings, HeldOut, Measured, Member, Recipe, Searched
+from polytaste_models.evaluation.splits import has_usable_times
+from polytaste_models.findings import Choice, Findings, HeldOut, Measured, Searched
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.ranking.features import Features
+from polytaste_models.ranking.network import Networks
 from polytaste_models.ranking.ranker import Ranker
 from polytaste_models.recommenders.base import Method, Scorer
 from polytaste_models.recommenders.blend import Blend
 from polytaste_models.storage.files import check_finite
-from polytaste_models.training import tradeoff
+from polytaste_models.training import choosing, tradeoff
 from polytaste_models.training.blending import blend
 from polytaste_models.training.calibration import fit_ranker
-from polytaste_models.training.fitting import Report, prepare, with_scorer
+from polytaste_models.training.fitting import Report, prepare, usual_defaults, with_scorer
 from polytaste_models.training.precomputing import precompute
-from polytaste_models.training.search import families, search
+from polytaste_models.training.search import search, untuned
+from polytaste_models.training.sequence import learn, with_sequence
 from polytaste_models.training.validation import Validation
 
 Progress = Callable[[float, str], None]
@@ -64,9 +69,19 @@ def train(
         progress or (lambda fraction, stage: None),
     )
     findings = _remembered(previous or Findings(), config, len(dataset.log.item))
-    if config.validation:
-        findings = _validate(dataset, findings, run)
-    pipeline = _fit(dataset, findings, run)
+    timed, learned = has_usable_times(dataset), None
+    if config.validation and timed and config.tries_sequence:
+        learned = learn(
+            dataset, run.described, config, run.stage("learning from the order of events", 0, 0.5)
+        )
+    if learned:
+        report = run.stage("measuring the trade-off", 0.5, 0.65)
+        findings = _choose(learned.samples, Findings(sequence=learned.found), config, report)
+    elif config.validation:
+        # Where the sequence model has found nothing in the order of events, a random split tells more.
+        findings = _validate(dataset, findings, run, timed and not config.tries_sequence)
+    networks, learned = learned.networks if learned else None, None
+    pipeline = _fit(dataset, findings, networks, run)
     check_finite(pipeline)
     if not config.retrieval.precompute_mb:
         return pipeline
@@ -87,33 +102,40 @@ def _method(config: ModelConfig, findings: Findings, likes: Rows) -> Method:
         return config.method
     if findings.recipe:
         return Blend(recipe=findings.recipe)
-    first = families(likes, Search.model_validate(config.params).memory_mb * 1e6)[0]
-    return Blend(
-        recipe=Recipe(members=[Member(recommender=first.recommender, params=first.finish(first.start))])
-    )
+    return untuned(likes, config)
 
 
-def _fit(dataset: Dataset, findings: Findings, run: _Run) -> Pipeline:
+def _fit(dataset: Dataset, findings: Findings, networks: Networks | None, run: _Run) -> Pipeline:
     run.stage("fitting on all events", 0.65, 0.8)
     prepared = prepare(dataset, run.described, run.config)
-    method = _method(run.config, findings, prepared.likes)
-    scorer = method.fit(prepared.likes, prepared.context(run.runner))
-    report = run.stage("fitting sub-profiles", 0.8, 0.85)
-    pipeline = with_scorer(prepared.pipeline, scorer, method, prepared.likes, run.runner, report)
-    if isinstance(method, Blend):
-        findings = findings.model_copy(update={"recipe": method.recipe})
+    if networks:
+        pipeline = with_sequence(prepared, dataset, networks, run.runner)
+    else:
+        method = _method(run.config, findings, prepared.likes)
+        scorer = method.fit(prepared.likes, prepared.context(run.runner))
+        report = run.stage("fitting sub-profiles", 0.8, 0.85)
+        pipeline = with_scorer(prepared.pipeline, scorer, method, prepared.likes, run.runner, report)
+        if isinstance(method, Blend):
+            findings = findings.model_copy(update={"recipe": method.recipe})
     ranker = Ranker(Features(*findings.calibration)) if findings.calibration else pipeline.model.ranker
-    pipeline = replace(pipeline, model=replace(pipeline.model, ranker=ranker, findings=findings))
+    variety = pipeline.model.variety._replace(
+        obscurity=findings.obscurity or pipeline.model.variety.obscurity
+    )
+    pipeline = replace(
+        pipeline, model=replace(pipeline.model, ranker=ranker, variety=variety, findings=findings)
+    )
     if findings.chosen:
         pipeline = pipeline.with_defaults(findings.chosen.algorithm, findings.chosen.lam)
     return pipeline.with_defaults(run.config.diversity.algorithm, run.config.diversity.lam)
 
 
-def _validate(dataset: Dataset, findings: Findings, run: _Run) -> Findings:
+def _validate(dataset: Dataset, findings: Findings, run: _Run, in_order: bool) -> Findings:
     """`findings` with what held-out events show, if there are enough of them."""
     config, auto = run.config, run.config.recommender == "auto"
     run.stage("holding out events", 0, 0.05)
-    validation = Validation.of(dataset, run.described, config, _USERS_TO_SEARCH if auto else _USERS_TO_REPORT)
+    validation = Validation.of(
+        dataset, run.described, config, _USERS_TO_SEARCH if auto else _USERS_TO_REPORT, in_order
+    )
     if validation is None:
         return findings
     if auto and findings.recipe is None:
@@ -123,29 +145,47 @@ def _validate(dataset: Dataset, findings: Findings, run: _Run) -> Findings:
         scorer = None
     report = run.stage("measuring the trade-off", 0.5, 0.65)
     samples = [_sample(validation, findings, scorer, run, report)]
-    users, prepared = len(validation.judge.users), validation.prepared.pipeline
-    draws = min(_USERS_TO_CHOOSE // users, _MOST_DRAWS) if auto else 1
+    draws = (
+        min(_USERS_TO_CHOOSE // len(validation.judge.users), _MOST_DRAWS)
+        if auto and not validation.replay
+        else 1
+    )
     again = (
-        Validation.of(dataset, run.described, config, _USERS_TO_SEARCH, draw) for draw in range(1, draws)
+        Validation.of(dataset, run.described, config, _USERS_TO_SEARCH, False, draw)
+        for draw in range(1, draws)
     )
     samples += [_sample(each, findings, None, run, report) for each in again if each]
-    ranker = fit_ranker(samples)
+    return _choose(samples, findings, config, report)
+
+
+def _choose(
+    samples: list[tradeoff.Sample], findings: Findings, config: ModelConfig, report: Report
+) -> Findings:
+    """`findings` with the ranker's weights, the trade-off, and the default that follows from it."""
+    ranker, judge = fit_ranker(samples), samples[0].judge
+    samples = choosing.with_obscurity(samples, ranker)
+    variety = samples[0].variety
     points = tradeoff.sweep(samples, ranker, config, report)
     if config.chooses_defaults:
-        served = tradeoff.best(points, config.diversity, prepared.catalogue.trained.mined > 0)
+        served = choosing.best(points, config.diversity, variety.by_categories > 0)
     else:
-        defaults = prepared.model.defaults
+        defaults = usual_defaults(config, 1.0)
         served = tradeoff.measure(samples, ranker, defaults.algorithm, defaults.usual_lam)
-    return Findings(
-        recipe=findings.recipe,
-        search=findings.search,
-        validation=HeldOut(
-            split=validation.split, users=users, draws=len(samples), cut_off=validation.judge.k
-        ),
-        calibration=list(ranker.weights),
-        chosen=Choice(algorithm=served.algorithm, lam=served.lam),
-        scores=served.scores,
-        tradeoff=[Measured(algorithm=each.algorithm, lam=each.lam, **each.scores) for each in points],
+    held_out = HeldOut(
+        split="random" if judge.split.owners is None else "replay",
+        users=len(np.unique(np.concatenate([sample.judge.people for sample in samples]))),
+        draws=len(samples),
+        cut_off=judge.k,
+    )
+    return findings.model_copy(
+        update={
+            "validation": held_out,
+            "calibration": list(ranker.weights),
+            "obscurity": variety.obscurity,
+            "chosen": Choice(algorithm=served.algorithm, lam=served.lam),
+            "scores": served.scores,
+            "tradeoff": [Measured(algorithm=each.algorithm, lam=each.lam, **each.scores) for each in points],
+        }
     )
 
 
@@ -154,7 +194,7 @@ def _search(validation: Validation, events: int, run: _Run) -> tuple[Findings, S
     seconds, report = limits.seconds or max(80, 20e-6 * events), run.stage("searching", 0.05, 0.45)
     trials, count = search(validation, seconds, limits.memory_mb * 1e6, run.runner, report)
     run.stage("blending", 0.45, 0.5)
-    recipe, scorer = blend(trials, validation, limits.trend)
+    recipe, scorer = blend(trials, validation, limits.trend or 0.0)
     alone = {trial.member.recommender: round(trial.quality.mean().item(), 5) for trial in trials}
     searched = Searched(events=events, settings=run.config.params, trials=count, families=alone)
     return Findings(recipe=recipe, search=searched), scorer
@@ -169,4 +209,4 @@ def _sample(
     scorer = scorer or method.fit(prepared.likes, prepared.context(run.runner))
     pipeline = with_scorer(prepared.pipeline, scorer, method, prepared.likes, run.runner, lambda _: report(0))
     check_finite(pipeline)
-    return tradeoff.Sample.of(pipeline, validation.judge)
+    return tradeoff.Sample.asked(pipeline, validation)

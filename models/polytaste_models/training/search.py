@@ -1,8 +1,11 @@
-"""Hyperparameters for each family of recommenders, by coordinate search within a budget of time."""
+"""Hyperparameters for each family of recommenders, by coordinate search within a budget of work.
+
+Work is reckoned from the sizes of the data and the model, in the seconds that two recent cores would take.
+No clock is read, so the same data and seed give the same model on any machine.
+"""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
-from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +14,12 @@ import psutil
 from polytaste_models.arrays.machine import free_memory
 from polytaste_models.arrays.rows import Doubles, Rows
 from polytaste_models.arrays.runner import Runner
+from polytaste_models.config import ModelConfig, Search
 from polytaste_models.errors import ModelError
-from polytaste_models.findings import Member
+from polytaste_models.findings import Member, Recipe
 from polytaste_models.recommenders.als import usual_l2
 from polytaste_models.recommenders.base import Scorer
-from polytaste_models.recommenders.blend import method_of
+from polytaste_models.recommenders.blend import Blend, method_of
 from polytaste_models.recommenders.ease import BYTES_PER_PAIR
 from polytaste_models.training.validation import Validation, beats
 
@@ -37,7 +41,6 @@ class Trial(NamedTuple):
     member: Member
     scorer: Scorer
     quality: Doubles
-    seconds: float
 
 
 @dataclass
@@ -111,6 +114,14 @@ def families(likes: Rows, memory: float) -> list[Family]:
     return found
 
 
+def untuned(likes: Rows, config: ModelConfig) -> Blend:
+    """Where the search starts."""
+    first = families(likes, Search.model_validate(config.params).memory_mb * 1e6)[0]
+    return Blend(
+        recipe=Recipe(members=[Member(recommender=first.recommender, params=first.finish(first.start))])
+    )
+
+
 def search(
     validation: Validation, seconds: float, memory: float, runner: Runner, report: Callable[[float], None]
 ) -> tuple[list[Trial], int]:
@@ -119,16 +130,16 @@ def search(
     Families take turns, and each gets its first trial whatever the budget. The last third of the
     budget is kept for larger models.
     """
-    began, count = monotonic(), 0
+    spent, count = 0.0, 0
     chosen = families(validation.prepared.likes, memory)
     climbs = {family.recommender: _climb(family) for family in chosen}
     finish = {family.recommender: family.finish for family in chosen}
     points = {name: next(climb) for name, climb in climbs.items()}
     best: dict[str, Trial] = {}
-    while points and (not best or monotonic() - began < seconds * 2 / 3):
+    while points and (not best or spent < seconds * 2 / 3):
         members = [Member(recommender=name, params=finish[name](point)) for name, point in points.items()]
         for member, trial in zip(members, _trials(members, validation, runner), strict=True):
-            name, count = member.recommender, count + 1
+            name, count, spent = member.recommender, count + 1, spent + _work(member, validation)
             better = trial is not None and (name not in best or beats(trial.quality, best[name].quality, 0.3))
             if trial is not None and better:
                 best[name] = trial
@@ -136,7 +147,7 @@ def search(
                 points[name] = climbs[name].send(better)
             except StopIteration:
                 del points[name]
-            report(min((monotonic() - began) / seconds, 1))
+            report(min(spent / seconds, 1))
     for family in chosen:
         leader = max(best, key=lambda name: best[name].quality.mean())
         grows = family.recommender == leader or (family.grows_behind and family.recommender in best)
@@ -144,14 +155,39 @@ def search(
         grows = grows and beats(best[family.recommender].quality, best["popular"].quality, 1)
         for step, larger in enumerate(family.growth if grows else ()):
             last = best[family.recommender]
-            if step and monotonic() - began + 3 * last.seconds > seconds:
-                break
             member = last.member.model_copy(update={"params": last.member.params | larger})
+            spent += _work(member, validation)
+            if step and spent > seconds:
+                break
             (trial,), count = _trials([member], validation, runner), count + 1
             if trial is None or not beats(trial.quality, last.quality, 1):
                 break
             best[family.recommender] = trial
     return sorted(best.values(), key=lambda trial: -trial.quality.mean()), count
+
+
+def _work(member: Member, validation: Validation) -> float:
+    """Of fitting and judging one model. The constants are nanoseconds for each operation."""
+    likes, params, judged = validation.prepared.likes, member.params, validation.judge.users
+    pairs, asked = (
+        float(likes.lengths @ likes.lengths),
+        sum(len(block.likes.indices) for block in validation.blocks),
+    )
+    work = 4.0 * len(judged) * likes.width + 50 * len(likes.indices)
+    if member.recommender == "ease":
+        items = float(min(params["items"], np.count_nonzero(likes.column_counts())))
+        work += (
+            0.5 * pairs
+            + 0.005 * items**2 * min(items, 2 * likes.count)
+            + 10 * items**2
+            + 0.05 * asked * items
+        )
+    elif member.recommender == "item-knn":
+        work += 0.5 * pairs + 0.5 * likes.width**2 + asked * params["neighbours"]
+    elif member.recommender == "als":
+        rows, factors = likes.count + likes.width, params["factors"]
+        work += params["passes"] * factors * (len(likes.indices) + 0.2 * rows * factors) + 3 * asked * factors
+    return float(work) / 1e9
 
 
 def _climb(family: Family) -> Generator[Params, bool, None]:
@@ -184,9 +220,8 @@ def _trial(member: Member, validation: Validation) -> Trial | None:
     # What earlier trials freed would otherwise stay with the process, under this one's peak.
     if hasattr(psutil, "heap_trim"):  # not with musl
         psutil.heap_trim()
-    began = monotonic()
     try:
         scorer = method_of(member).fit(validation.prepared.likes, validation.prepared.context(Runner()))
     except ModelError:  # it does not fit in memory, or has nothing to work from
         return None
-    return Trial(member, scorer, validation.quality(validation.lists(scorer)), monotonic() - began)
+    return Trial(member, scorer, validation.quality(validation.lists(scorer)))

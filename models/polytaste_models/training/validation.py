@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 
-from polytaste_models.arrays.dense import strike
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows
 from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.arrays.top_k import top_k
@@ -16,14 +16,19 @@ from polytaste_models.data.meaning import History
 from polytaste_models.errors import ModelError
 from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.evaluation.relevance import judged_users
-from polytaste_models.evaluation.splits import for_unseen_items, has_usable_times, latest_split, random_split
+from polytaste_models.evaluation.replay import Question, Replay
+from polytaste_models.evaluation.splits import Split, for_unseen_items, random_split, time_at
+from polytaste_models.pipeline import Pipeline
+from polytaste_models.query import Profile
 from polytaste_models.recommenders.base import Scorer
 from polytaste_models.training.fitting import Prepared, prepare
 
 SHARE = 0.2
 FEWEST_USERS = 30
 """With fewer users to judge, a search would only fit noise."""
-CUT_OFF = 20
+CUT_OFF, REPLAY_CUT_OFF = 20, 10
+"""The paper's, and that of the work on what comes next."""
+_STEPS_PER_USER = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,41 +36,54 @@ class Validation:
     prepared: Prepared
     """From the training side."""
     judge: Judge
-    split: str
     blocks: list[History]
     """The judged users' histories."""
+    replay: Replay | None = None
 
     @staticmethod
     def of(
-        dataset: Dataset, described: Described, config: ModelConfig, users: int, draw: int = 0
+        dataset: Dataset, described: Described, config: ModelConfig, users: int, in_order: bool, draw: int = 0
     ) -> "Validation | None":
-        """Holds out the latest events of half the users, where times allow, and random ones of the rest.
+        """A replay of the latest events if they are to be taken `in_order` and enough users have steps there.
 
-        The latest alone are mostly the tail of one last visit: tuning on them favours look-alikes of that
-        visit over the user's lasting tastes. With time decay, which asks for just that, all are the latest.
+        Otherwise random ones are held out, and each `draw` has others.
         """
-        kind = "random"
-        if has_usable_times(dataset):
-            kind = "latest" if config.feedback.half_life_days else "latest and random"
-        if kind == "latest and random":
-            log = dataset.log
-            timeless = (np.arange(len(dataset.user_ids)) % 2 != draw % 2).repeat(np.diff(log.indptr))
-            dataset = replace(dataset, log=log._replace(time=np.where(timeless, np.nan, log.time)))
-        split = (random_split if kind == "random" else latest_split)(dataset, SHARE, config.seed + draw)
-        judged = judged_users(split, users, config.seed)
-        if len(judged) < FEWEST_USERS:
-            return None
+        config, replay = for_unseen_items(config), None
+        if in_order:
+            replay = Replay.of(dataset, config.feedback, time_at(dataset, 1 - SHARE), inf)
+            replay = replay.sample(_STEPS_PER_USER, config.seed, users)
         try:
-            prepared = prepare(split.train, described, for_unseen_items(config))
+            if replay and len(np.unique(replay.users)) >= FEWEST_USERS:
+                return Validation.replayed(replay, prepare(replay.train, described, config))
+            split = random_split(dataset, SHARE, config.seed + draw)
+            judged = judged_users(split, users, config.seed)
+            if len(judged) < FEWEST_USERS:
+                return None
+            return Validation._of(split, judged, prepare(split.train, described, config), None)
         except ModelError:  # every like fell on the held-out side
             return None
-        supply = prepared.pipeline.supply
-        blocks = [
-            supply.trained_history(judged[start:stop])
-            for start, stop in spans(len(judged), len(dataset.items))
-        ]
-        judge = Judge(split, judged, supply.catalogue.categories.of_items.to_rows(), CUT_OFF)
-        return Validation(prepared, judge, kind, blocks)
+
+    @staticmethod
+    def replayed(replay: Replay, prepared: Prepared) -> "Validation":
+        return Validation._of(replay.split(), np.arange(len(replay.users), dtype=np.int32), prepared, replay)
+
+    @staticmethod
+    def _of(split: Split, judged: Indices, prepared: Prepared, replay: Replay | None) -> "Validation":
+        catalogue, meaning = prepared.pipeline.catalogue, prepared.pipeline.model.meaning
+        logs = (
+            split.train.log.take(judged[start:stop]) for start, stop in spans(len(judged), len(catalogue))
+        )
+        judge = Judge(
+            split, judged, catalogue.categories.of_items.to_rows(), REPLAY_CUT_OFF if replay else CUT_OFF
+        )
+        return Validation(prepared, judge, [meaning.history(log, len(catalogue)) for log in logs], replay)
+
+    def questions(self, pipeline: Pipeline) -> Iterator[Question]:
+        if self.replay:
+            return self.replay.questions(pipeline)
+        profiles = [Profile(user) for user in self.judge.users.tolist()]
+        pipeline.prefetch(profiles)
+        return map(Question, profiles)
 
     def lists(self, scorer: Scorer, k: int = CUT_OFF) -> Indices:
         """[users, k]: the undiversified lists, padded with -1."""
@@ -86,8 +104,13 @@ class Validation:
     def _best(self, history: History, scorer: Scorer, k: int) -> Rows:
         supply = self.prepared.pipeline.supply
         scope = supply.scope(history, supply.catalogue.hidden.values)
-        scores = replace(supply.model.retriever, scorer=scorer).score(history, supply.catalogue, scope).values
-        strike(scores, scope.blocked, scope.barred)
+        scores = (
+            replace(supply.model.retriever, scorer=scorer)
+            .score(history.likes, supply.catalogue, scope)
+            .values
+        )
+        scope.strike(scores)
+        scores[history.likes.owners, history.likes.indices] = -np.inf
         return top_k(scores, k)
 
 

@@ -21,10 +21,11 @@ from polytaste.api.schemas.requests import PathId
 from polytaste.api.service import Service
 from polytaste.services.serving import View
 from polytaste.store.records import VisitorEvent
-from polytaste_models import Profile
 
 _BATCH_STEP = 250
 """So many users of a batch are scored together. Between two steps, an abandoned batch stops."""
+_VISIT_STEP = 0.001
+"""Seconds between a visitor's events that have no timestamps, which keeps their order."""
 
 router = APIRouter(
     route_class=FastRoute, tags=["Lists"], dependencies=[READ_KEY], responses=failures(404, 429)
@@ -35,7 +36,7 @@ router = APIRouter(
 async def recommend(
     service: Injected, user_id: PathId, query: Annotated[requests.PageQuery, Query()]
 ) -> Json:
-    """A user's list. Someone with no usable history gets a varied list of popular items."""
+    """A user's list. Someone with no usable history gets a varied list of what is popular now."""
     view = service.serving.model(query.model).view
     answer = await _for_user(view, user_id, _lane(query), lists.page, query, query.cursor, user_id)
     return _counted(service, answer)
@@ -45,7 +46,7 @@ async def recommend(
 async def recommend_for_visitor(service: Injected, body: requests.VisitorBody) -> Json:
     """A list for an anonymous visitor, from the events of their visit."""
     view = service.serving.model(body.model).view
-    answer = await _for_visitor(view, body.events, _lane(body), lists.page, body, body.cursor, None)
+    answer = await _for_visitor(view, body.events, body.at, _lane(body), lists.page, body, body.cursor, None)
     return _counted(service, answer)
 
 
@@ -61,9 +62,7 @@ async def similar(service: Injected, item_id: PathId, query: Annotated[requests.
 async def popular(service: Injected, query: Annotated[requests.PopularQuery, Query()]) -> Json:
     """The items that most people like, or with `window` the trending ones. Live events count at once."""
     view = service.serving.model(query.model).view
-    if query.window:
-        return await costs.of_list(query.n).run(lists.popular, view, query)
-    return await _run(_lane(query), lambda: lists.page(view, Profile(), query, query.cursor, None))
+    return await _run(_lane(query), lambda: lists.popular(view, query))
 
 
 @router.post("/v1/recommendations/batch", response_model=Batch)
@@ -84,7 +83,7 @@ async def tastes(service: Injected, user_id: PathId, query: Annotated[requests.T
 async def visitor_tastes(service: Injected, body: requests.VisitorTastesBody) -> Json:
     """An anonymous visitor's sub-profiles and their weights."""
     view = service.serving.model(body.model).view
-    return await _for_visitor(view, body.events, None, lists.tastes, body.n, None)
+    return await _for_visitor(view, body.events, None, None, lists.tastes, body.n, None)
 
 
 def _lane(query: requests.PageQuery) -> Lane | None:
@@ -110,13 +109,17 @@ async def _for_user(
 async def _for_visitor(
     view: View,
     events: Sequence[VisitorEvent],
+    at: float | None,
     lane: Lane | None,
     answer: Callable[..., Json],
     *arguments: Any,
 ) -> Json:
     def run() -> Json:
-        now = time.time()
-        return answer(view, view.pipeline.profile(None, [each.to_event(now) for each in events]), *arguments)
+        now = time.time() if at is None else at
+        visit = [
+            each.to_event(now - (len(events) - done) * _VISIT_STEP) for done, each in enumerate(events, 1)
+        ]
+        return answer(view, view.pipeline.profile(None, visit), *arguments)
 
     return await _run(lane or (None if len(events) < costs.LONG_VISIT else lanes.BRIEF), run)
 
@@ -139,7 +142,7 @@ def _batch(service: Service, view: View, body: requests.BatchBody) -> bytes:
         ):
             lanes.checkpoint()
             if listed.source == "popular":
-                listed = lists.by_popularity(view, profile, query, body.at)
+                listed = lists.popular_now(view, profile, query)
             answer = _counted(service, lists.item_list(view, listed, query, user))
             parts += orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY), b","
     return b"".join([*(parts[:-1] or parts), b"]}"])

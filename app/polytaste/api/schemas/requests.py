@@ -20,7 +20,7 @@ from polytaste.store.records import (
     Vector,
     VisitorEvent,
 )
-from polytaste_models.names import Algorithm, Aspects, Distance, Pool, Recommender
+from polytaste_models.names import Algorithm, Aspects, Distance, Pool, Recommender, Seen
 
 _NAME: dict[str, Any] = {"min_length": 1, "max_length": MAX_ID_LENGTH, "pattern": NO_CONTROL_CHARACTERS}
 Name = Annotated[str, StringConstraints(**_NAME)]
@@ -74,14 +74,18 @@ class ListOptions(ModelChoice):
     )
     exclude: list[Names] = many(_EXCLUDE)
     explain: bool = Field(default=False, description="Add each item's reason and the list's diversity.")
-    allow_seen: bool = Field(default=False, description="Let items from the history appear.")
+    seen: Seen | None = Field(
+        default=None,
+        description="Whether items from the history may appear, or `only` those: buy again. Left out: `exclude`.",
+    )
+    allow_seen: bool = Field(default=False, description="The same as `seen=include`.")
     distance: Distance | None = Field(
         default=None, description="What distance-based re-rankers compare. Left out: the model's own choice."
     )
     aspects: Aspects = Field(default="top", description="`xquad` covers the user's top categories, or all.")
     at: Annotated[Timestamp, AfterValidator(lambda moment: None if isnan(moment) else moment)] | None = Field(
         default=None,
-        description="The moment up to which popularity is counted, as a timestamp. Left out: now.",
+        description="The moment to recommend for, from which recency and trends are measured. Left out: now.",
     )
 
 

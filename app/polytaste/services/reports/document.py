@@ -14,6 +14,9 @@ METRIC_LABELS = {
     "ild": "ILD",
     "dispersion": "Dispersion",
     "novelty": "Novelty",
+    "look_alikes": "Look-alikes",
+    "families": "Families",
+    "categories_per_item": "Categories per item",
     "catalogue_coverage": "Catalogue coverage",
     "gini": "Gini",
 }

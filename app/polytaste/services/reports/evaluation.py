@@ -22,7 +22,7 @@ from polytaste_models.evaluation.metrics import METRICS
 from polytaste_models.evaluation.protocol import Protocol
 from polytaste_models.evaluation.significance import LEVEL
 
-HEADLINE = ("ndcg", "alpha_ndcg", "err_ia", "s_recall", "ild")
+HEADLINE = ("ndcg", "alpha_ndcg", "err_ia", "s_recall", "ild", "look_alikes", "catalogue_coverage")
 
 _STARS = f"* differs from the same model's base list (Wilcoxon signed-rank test, p < {LEVEL})."
 _MINED = "No item has a category, so diversity is judged by the tastes and item vectors that {} mined."

@@ -9,7 +9,7 @@ from polytaste.services.reports.document import Point
 from polytaste_models import Dataset
 from polytaste_models.evaluation.experiment import Outcome
 from polytaste_models.evaluation.listing import BASE, Entrant, Setting
-from polytaste_models.evaluation.protocol import Protocol
+from polytaste_models.evaluation.protocol import STEPS_PER_USER, Protocol
 
 
 def record(
@@ -56,6 +56,8 @@ def sizes(dataset: Dataset) -> dict[str, int]:
 def describe(source: str, dataset: Dataset, protocol: Protocol, outcome: Outcome) -> str:
     counts = ", ".join(f"{count:,} {name}" for name, count in sizes(dataset).items())
     split = f"A {protocol.split} split with {protocol.test_share:.0%} held back"
+    if steps := STEPS_PER_USER.get(protocol.split):
+        split = f"A replay of the last {protocol.test_share:.0%} of the events, at up to {steps} steps a user"
     if protocol.folds > 1:
         split = f"{len(outcome.about)} of {protocol.folds} random folds"
     who = (
@@ -64,6 +66,7 @@ def describe(source: str, dataset: Dataset, protocol: Protocol, outcome: Outcome
         else f"{outcome.users:,} users"
     )
     items = "the unseen items that have test data" if protocol.test_items else "all unseen items"
+    items = "the items that each has taken before" if protocol.split == "buy-again" else items
     relevant = f" Ratings under {protocol.min_rating:g} of 5 are not relevant." if protocol.min_rating else ""
     lists = f"Lists of {protocol.k} for {who}, from {items}"
     return f"Data: {source} ({counts}). {split}, seed {protocol.seed}. {lists}.{relevant}"

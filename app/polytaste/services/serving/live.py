@@ -9,6 +9,7 @@ from polytaste.services.serving.cursors import ItemHashes
 from polytaste.services.serving.popularity import Popularity
 from polytaste.services.serving.profiles import Profiles
 from polytaste.services.serving.tail import Tail
+from polytaste.services.serving.trends import LiveTrends
 from polytaste.store import lookup, replay
 from polytaste.store.changes import Change, Diverged, Erased, StoredEvent
 from polytaste.store.database import Database
@@ -33,6 +34,7 @@ class View:
     deleted: frozenset[str]
     profiles: Profiles
     popularity: Popularity
+    trends: LiveTrends | None
 
     def profile(self, user_id: str) -> Profile:
         return self.profiles.get(self.pipeline, user_id)
@@ -67,6 +69,7 @@ class LiveModel:
             deleted,
             Profiles(self._tail),
             Popularity(pipeline, self._tail),
+            self._trends(pipeline),
         )
 
     @property
@@ -167,7 +170,16 @@ class LiveModel:
     def _reread_histories(self, pipeline: Pipeline) -> None:
         """Serve a pipeline in which histories mean something else, and drop all that followed from them."""
         profiles, popularity = Profiles(self._tail), Popularity(pipeline, self._tail)
-        self.view = replace(self.view, pipeline=pipeline, profiles=profiles, popularity=popularity)
+        self.view = replace(
+            self.view,
+            pipeline=pipeline,
+            profiles=profiles,
+            popularity=popularity,
+            trends=self._trends(pipeline),
+        )
+
+    def _trends(self, pipeline: Pipeline) -> LiveTrends | None:
+        return LiveTrends(pipeline, self._tail) if pipeline.model.trends else None
 
     def _write_items(self, step: Sequence[Change]) -> None:
         view = self.view

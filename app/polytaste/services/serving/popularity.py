@@ -16,6 +16,7 @@ from polytaste_models import Pipeline, Profile
 from polytaste_models.arrays.rows import Indices, Mask, Offsets
 from polytaste_models.data.histories import EventLog
 from polytaste_models.data.meaning import CLOCK_SKEW
+from polytaste_models.data.trends import Trends
 
 _WINDOWS = 16
 """A site uses a handful of windows."""
@@ -29,6 +30,8 @@ _USERS_AT_ONCE, _EVENTS_AT_ONCE = 10_000, 1_000_000
 
 class Popular(NamedTuple):
     profile: Profile
+    fans: Offsets
+    """Of all time."""
     empty_window: bool = False
     """Nobody liked anything in the window, so the ranking is that of all time."""
 
@@ -77,6 +80,7 @@ class Popularity:
         self._lately = lru_cache(_WINDOWS)(lambda since: _Tally())
         self._last_gap: _Gap | None = None
         self._ready: dict[bool, tuple[_Count, int, Popular]] = {}
+        self._now: tuple[Popular, Trends, float, Profile] | None = None
 
     def at_once(self, pipeline: Pipeline, at: float | None) -> Popular | None:
         """The ranking of all time, if it needs no counting."""
@@ -97,14 +101,28 @@ class Popularity:
         items, until = len(pipeline.catalogue), _until(at)
         ever = self._updated(self._ever[at is None], None, until)
         if window is None:
-            popular = Popular(pipeline.popular(ever.fans[:items]))
+            popular = Popular(pipeline.popular(ever.fans[:items]), ever.fans[:items])
             if len(ever.fans) <= items:
                 self._ready[at is None] = ever, items, popular
             return popular
         since = ((time.time() if at is None else at) - window) // (window * _STEP) * (window * _STEP)
         lately = self._updated(self._lately(since), since, until).fans[:items]
         listable = ~pipeline.catalogue.hidden.values[: len(lately)]
-        return Popular(pipeline.popular(lately, ever.fans[:items]), not lately[listable].any())
+        return Popular(
+            pipeline.popular(lately, ever.fans[:items]), ever.fans[:items], not lately[listable].any()
+        )
+
+    def now(self, pipeline: Pipeline, ever: Popular, trends: Trends, at: float | None) -> Profile:
+        """The ranking of all time, with what is trending at this moment raised."""
+        moment, last = time.time() if at is None else at, self._now
+        if last is None or last[0] is not ever or last[1] is not trends or last[2] != trends.waited(moment):
+            last = self._now = (
+                ever,
+                trends,
+                trends.waited(moment),
+                pipeline.popular(trends.raised(ever.fans, moment)),
+            )
+        return last[3]
 
     def _updated(self, tally: _Tally, since: float | None, until: float) -> _Count:
         with tally.lock:

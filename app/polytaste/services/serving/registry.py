@@ -153,6 +153,8 @@ class Serving:
         view = _bring_up(model, live).view
         # The first count reads every event, and the first visitor should not wait for it.
         view.popularity.count(view.pipeline, None, None)
+        if view.trends:
+            view.trends.count(None)
         # A write acknowledged during that replay reached only the old version. Holding back further
         # acknowledgements for this last, short step keeps it from vanishing at the swap.
         with self._swapping:

@@ -1,0 +1,90 @@
+"""The next-step ranker: small networks from a candidate's inputs to its expected share of the user's next step.
+
+A softmax turns their outputs into shares. It has one more place, with an output of 0, for all that the step
+holds beside these candidates. So the shares of new items and of the user's own can be compared.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polytaste_models.arrays.jit import Plain, inner, kernel
+from polytaste_models.arrays.rows import Floats, Indices
+from polytaste_models.ranking.inputs import Bytes, Inputs, Moment, inputs_at
+
+NO_FLOOR = -1e30
+_ROWS_AT_ONCE = 128
+"""BLAS would share a larger product out among threads, which take longer to wake than it takes."""
+
+
+class Network(NamedTuple):
+    """Σ_k output_k max(x weights_k + bias_k, floor_k). A unit with a floor of `NO_FLOOR` is linear."""
+
+    bounds: Bytes
+    """[2, inputs]: the range that each input had in training. Beyond it nothing was learned, so x is clipped."""
+    weights: Floats
+    """[inputs, units]"""
+    units: Floats
+    """[3, units]: bias, floor and output."""
+
+
+NO_NETWORK = Network(np.empty((2, 0), np.uint8), np.empty((0, 0), np.float32), np.empty((3, 0), np.float32))
+
+
+class Networks(NamedTuple):
+    new: Network
+    own: Network
+    """`NO_NETWORK` where people seldom repeat. Their own items are then ranked as new ones are."""
+
+    def chances(self, kept: Inputs, items: Indices, start: int, user: int, moment: Moment) -> Floats:
+        """For one user's candidates, which begin at entry `start`."""
+        return _chances(self.new[:], self.own[:], kept[:], items, start, user, moment[:])
+
+
+@inner
+def _shares(network: Network, inputs: Bytes, shares: Floats) -> None:
+    if not len(inputs):
+        return
+    (bounds, weights, units), clipped = network, np.empty(inputs.shape, np.float32)
+    for row in range(len(inputs)):
+        for column in range(inputs.shape[1]):
+            clipped[row, column] = np.int32(
+                min(max(inputs[row, column], bounds[0, column]), bounds[1, column])
+            )
+    hidden, peak = np.empty((len(inputs), weights.shape[1]), np.float32), np.float32(0)
+    for row in range(0, len(inputs), _ROWS_AT_ONCE):
+        np.dot(clipped[row : row + _ROWS_AT_ONCE], weights, hidden[row : row + _ROWS_AT_ONCE])
+    for row in range(len(inputs)):
+        output = np.float32(0)
+        for unit in range(units.shape[1]):
+            value, floor = hidden[row, unit] + units[0, unit], units[1, unit]
+            output += units[2, unit] * (value if value > floor else floor)
+        shares[row], peak = output, max(peak, output)
+    total = np.exp(-peak)
+    for row in range(len(inputs)):
+        shares[row] = np.exp(shares[row] - peak)
+        total += shares[row]
+    for row in range(len(inputs)):
+        shares[row] /= total
+
+
+@kernel
+def _chances(
+    new: Plain, own: Plain, plain_kept: Plain, items: Indices, start: int, user: int, moment: Plain
+) -> Floats:
+    kept, chances = Inputs(*plain_kept), np.empty(len(items), np.float32)
+    shared, of_own = inputs_at(kept, items, start, user, Moment(*moment))
+    split = len(items) - (len(of_own) if own[1].size else 0)
+    _shares(Network(*new), shared[:split], chances[:split])
+    _shares(Network(*own), of_own[: len(items) - split], chances[split:])
+    any_new = False
+    for row in range(len(items)):
+        chances[row] *= kept.factors[start + row]
+        any_new |= kept.newcomers[start + row]
+    if any_new:
+        # Nobody has had the chance to take an item that was just written, so it keeps its place in retrieval.
+        by_place = np.sort(chances)[::-1]
+        for row in range(len(items)):
+            if kept.newcomers[start + row]:
+                chances[row] = max(chances[row], by_place[row])
+    return chances
