@@ -15,7 +15,8 @@ from polytaste.store.changes import Point
 from polytaste.store.database import Database
 from polytaste.store.tables import events, items, state
 from polytaste_models import Dataset, Item
-from polytaste_models.arrays.rows import Floats
+from polytaste_models.arrays.rows import Floats, Indices
+from polytaste_models.data.dataset import NO_ORDER, order_numbers
 
 _PAGE = 20_000
 
@@ -35,9 +36,8 @@ def read_with_mark(database: Database) -> tuple[Dataset, Point]:
     with database.read() as connection, engines.scanning(connection):
         current = connection.execute(select(state)).one()
         known, vectors = _items(connection)
-        dataset = assemble(
-            known, event_pages(connection, current, rows.EVENT_FIELDS), ratings.scale_in(current).bounds
-        )
+        pages = event_pages(connection, current, (*rows.EVENT_FIELDS, events.c.order_id))
+        dataset = assemble(known, pages, ratings.scale_in(current).bounds)
         named = set(connection.scalars(select(items.c.item_id).where(items.c.position == 0)))
     unwritten = np.array([item.item_id in named for item in dataset.items], np.bool_)
     return replace(dataset, vectors=vectors, unwritten=unwritten), Point(current.position, current.mark)
@@ -65,12 +65,17 @@ def event_pages(connection: Connection, current: Row[Any], fields: Sequence[Colu
 
 
 def assemble(known: Sequence[Item], pages: Iterable[Page], scale: tuple[float, float] | None) -> Dataset:
-    """A dataset from pages of (user_id, item_id, type, value, time). Events may name further items."""
+    """A dataset from pages of (user_id, item_id, type, value, time), which an order_id may follow.
+
+    Events may name further items.
+    """
     users, item_index, types = (defaultdict[str, int](count().__next__) for _ in range(3))
     for item in known:
         item_index[item.item_id]
     parts: list[list[Any]] = [[np.empty(0, kind)] for kind in (np.int32,) * 3 + (np.float64,) * 2]
+    orders = [np.empty(0, np.int32)]
     for page in pages:
+        orders.append(_orders(page))
         for field, index in enumerate((users, item_index, types)):
             codes = map(index.__getitem__, map(itemgetter(field), page))
             parts[field].append(np.fromiter(codes, np.int32, len(page)))
@@ -78,4 +83,15 @@ def assemble(known: Sequence[Item], pages: Iterable[Page], scale: tuple[float, f
             parts[field].append(np.array(list(map(itemgetter(field), page)), np.float64))
     user, position, kind, value, time = (np.concatenate(parts.pop(0)) for _ in range(5))
     everything = [*known, *map(Item, list(item_index)[len(known) :])]
-    return Dataset.from_arrays(list(users), everything, list(types), user, position, kind, value, time, scale)
+    order = np.concatenate(orders) if any((part != NO_ORDER).any() for part in orders) else None
+    return Dataset.from_arrays(
+        list(users), everything, list(types), user, position, kind, value, time, scale, order
+    )
+
+
+def _orders(page: Page) -> Indices:
+    """A page without orders takes no memory for them."""
+    field = len(rows.EVENT_FIELDS)
+    if page and len(page[0]) > field and any(map(itemgetter(field), page)):
+        return order_numbers(map(itemgetter(field), page))
+    return np.broadcast_to(np.int32(NO_ORDER), len(page))

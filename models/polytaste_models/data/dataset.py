@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from xxhash import xxh32_intdigest
 
 from polytaste_models.arrays.rows import Floats, Indices, Mask
 from polytaste_models.data.events import usual_name
@@ -20,6 +21,10 @@ _IN_A_SHOP = ["purchase", "rating"]
 """What a customer has only looked at, or put in the cart, is what they are likeliest to buy."""
 _FEWEST_PURCHASES, _SHARE_OF_PURCHASES = 20, 0.05
 """Data has purchases if it has either. A few stray ones must not change what everybody's views mean."""
+NO_ORDER = -1
+"""In `Dataset.orders`, for an event that is part of no order."""
+_MISSING = frozenset(("", "nan", "<NA>"))
+"""How an empty cell of a DataFrame reads as text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,8 @@ class Dataset:
     """The matrix whose rows are the items' vectors, if any. Models share it, so it must not change."""
     unwritten: Mask | None = None
     """The items that only events have named, where that is known."""
+    orders: Indices | None = None
+    """For each event of `log`, a number that tells its order from the user's others, if any event has one."""
 
     @staticmethod
     def from_arrays(
@@ -45,10 +52,16 @@ class Dataset:
         value: ArrayLike,
         time: ArrayLike,
         rating_scale: Scale | None = None,
+        order: ArrayLike | None = None,
     ) -> "Dataset":
         """Events given in order of arrival, as indexes into `user_ids`, `items` and `type_names`."""
         log = EventLog.of(len(user_ids), user, item, type, value, time)
-        return Dataset(user_ids, items, type_names, log, rating_scale)
+        orders = None if order is None else np.asarray(order, np.int32)
+        if orders is None or (orders == NO_ORDER).all():
+            return Dataset(user_ids, items, type_names, log, rating_scale)
+        # In the place of the items, they are sorted as the events are.
+        orders = EventLog.of(len(user_ids), user, orders, type, value, time).item
+        return Dataset(user_ids, items, type_names, log, rating_scale, orders=orders)
 
     @staticmethod
     def from_columns(
@@ -58,6 +71,7 @@ class Dataset:
         type: Iterable[str] | None = None,
         timestamp: ArrayLike | None = None,
         items: Iterable[Item] = (),
+        order_id: Iterable[object] | None = None,
     ) -> "Dataset":
         """Events as columns, such as a DataFrame's. Without types, a value is a rating and none a view."""
         catalogue = {str(entry.item_id): entry for entry in items}
@@ -70,15 +84,23 @@ class Dataset:
         if times.dtype.kind in "MOU":
             times = (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
         kinds = _encode(np.where(np.isnan(values), "view", "rating") if type is None else type, types)
-        if len({len(column) for column in (user, item, values, times, kinds)}) > 1:
+        orders = None if order_id is None else order_numbers(order_id)
+        if len({len(each) for each in (user, item, values, times, kinds, orders) if each is not None}) > 1:
             raise ModelError("the event columns differ in length")
         entries = [catalogue.get(name, Item(name))._replace(item_id=name) for name in positions]
-        dataset = Dataset.from_arrays(list(users), entries, list(types), user, item, kinds, values, times)
+        dataset = Dataset.from_arrays(
+            list(users), entries, list(types), user, item, kinds, values, times, order=orders
+        )
         return replace(dataset, unwritten=np.arange(len(entries)) >= len(catalogue))
 
     def subset(self, keep: Mask) -> "Dataset":
         """Only the marked events of `log`. Every user and item keeps its index."""
-        return replace(self, log=self.log.where(keep), rating_scale=self.rating_scale or self._usual_scale())
+        return replace(
+            self,
+            log=self.log.where(keep),
+            rating_scale=self.rating_scale or self._usual_scale(),
+            orders=None if self.orders is None else self.orders[keep],
+        )
 
     def meaning(self, feedback: Feedback) -> Meaning:
         return Meaning(self._settle(feedback), list(self.type_names))
@@ -116,6 +138,13 @@ class Dataset:
     def _usual_scale(self) -> Scale | None:
         values, counts = np.unique(self._ratings(), return_counts=True)
         return usual_scale(dict(zip(values.tolist(), counts.tolist(), strict=True))) if len(values) else None
+
+
+def order_numbers(order_ids: Iterable[object]) -> Indices:
+    """31-bit hashes, which tell one user's orders apart without a table of everybody's."""
+    names = ("" if each is None else str(each) for each in order_ids)
+    numbers = (NO_ORDER if name in _MISSING else xxh32_intdigest(name.encode()) >> 1 for name in names)
+    return np.fromiter(numbers, np.int32)
 
 
 def _encode(names: Iterable[object], index: dict[str, int]) -> Indices:

@@ -13,6 +13,7 @@ from polytaste.services.importing.workspace import Table, Workspace, quote
 from polytaste.store import ratings, staging
 from polytaste.store.database import Database
 from polytaste_models import Dataset, Item
+from polytaste_models.data.dataset import order_numbers
 from polytaste_models.data.scales import Scale
 
 _DETAILS = {"event_id": "event_id", "order": "order_id", "price": "price"}
@@ -84,11 +85,16 @@ class Events:
 
     def dataset(self, items: Sequence[Item], scale: Scale | None) -> Dataset:
         """The events as a dataset. `items` are those of the table `all_item_ids`, in its order."""
-        query = f"SELECT * EXCLUDE (line) FROM ({self._numbered('all_item_ids', [])}) ORDER BY line"
-        user, item, kind, *numbers = self._space.db.execute(query).fetchnumpy().values()
+        details = ["order_id"] if "order" in self._table.roles else []
+        query = f"SELECT * EXCLUDE (line) FROM ({self._numbered('all_item_ids', details)}) ORDER BY line"
+        columns = self._space.db.execute(query).fetchnumpy()
+        order = order_numbers(columns.pop("order_id").tolist()) if details else None
+        user, item, kind, *numbers = columns.values()
         value, time = (np.ma.filled(column, np.nan) for column in numbers)
         user_ids = self._space.column("SELECT user_id FROM user_ids")
-        return Dataset.from_arrays(user_ids, items, list(self.types), user, item, kind, value, time, scale)
+        return Dataset.from_arrays(
+            user_ids, items, list(self.types), user, item, kind, value, time, scale, order
+        )
 
     def _describe(self, summary: Summary) -> None:
         space, table = self._space, self._table
