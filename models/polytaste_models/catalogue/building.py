@@ -6,10 +6,11 @@ import numpy as np
 
 from polytaste_models.arrays.columns import Column, RowColumn, TextColumn, VectorColumn
 from polytaste_models.arrays.ids import Ids
-from polytaste_models.arrays.rows import Floats, Mask, Offsets, Rows
+from polytaste_models.arrays.rows import Mask, Offsets, Rows
 from polytaste_models.catalogue.catalogue import Catalogue, Trained, cold_items
 from polytaste_models.catalogue.grouping import Grouping
 from polytaste_models.catalogue.mining import cluster, embed
+from polytaste_models.catalogue.naming import stored_names
 from polytaste_models.catalogue.proxies import find_proxies
 from polytaste_models.catalogue.records import UNWRITTEN, Weights, categories_and_labels, digests
 from polytaste_models.catalogue.taxonomy import Taxonomy
@@ -42,7 +43,8 @@ def build_catalogue(
     learned = embed(likes, seed) if mine or not vocabulary.dimensions else descriptions.vectors
     mined_names: list[str] = []
     if mine:
-        mined, mined_names = _mine(items, learned, popularity, seed)
+        mined, exemplars = cluster(learned, popularity, seed)
+        mined_names = stored_names(items, mined, exemplars, popularity)
         categories, labels = categories_and_labels(items, taxonomy, mined, mined_names)
     complete = unwritten is not None and _covers(counts, unwritten)
     hidden, described_as = np.array([item.hidden for item in items], np.bool_), digests(items)
@@ -74,16 +76,6 @@ def _covers(likes: Offsets, unwritten: Mask) -> bool:
     strays, liked = np.count_nonzero(likes[unwritten]), np.count_nonzero(likes)
     few = strays <= max(_STRAY_ITEMS, _STRAY_SHARE * liked) and liked - strays >= _WRITTEN_PER_STRAY * strays
     return bool(few or likes[unwritten].sum() <= _STRAY_LIKES * likes.sum())
-
-
-def _mine(items: Sequence[Item], vectors: Floats, popularity: Floats, seed: int) -> tuple[Rows, list[str]]:
-    """Item x mined category, and their names."""
-    mined, exemplars = cluster(vectors, popularity, seed)
-    names: list[str] = []
-    for exemplar in exemplars:
-        name = f"like {items[exemplar].title or items[exemplar].item_id}"
-        names.append(f"{name} ({len(names) + 1})" if name in names else name)
-    return mined, names
 
 
 def _grouping(weights: Weights, first_names: Sequence[str]) -> Grouping:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from polytaste_models.arrays.ids import Ids
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.arrays.spans import fill_row
 from polytaste_models.catalogue.grouping import Grouping
+from polytaste_models.catalogue.naming import items_named
 from polytaste_models.catalogue.proxies import LikedItems, any_cold, with_proxies
 from polytaste_models.catalogue.records import UNWRITTEN
 from polytaste_models.catalogue.taxonomy import Taxonomy
@@ -67,10 +69,22 @@ class Catalogue:
     def outside(self, labels: Iterable[str]) -> Mask:
         """The items that have none of these labels."""
         outside = np.ones(len(self), np.bool_)
-        for name in labels:
+        for name in chain.from_iterable(map(self.stored_names, labels)):
             if (label := self.labels.names.position(name)) is not None:
                 fill_row(outside, self.labels.members, label, False)
         return outside
+
+    def stored_names(self, name: str) -> list[str]:
+        """What the catalogue calls a name from a request, which may be a person's own for a mined taste.
+
+        That stands for several categories only if items with the same title are in different ones.
+        """
+        if not self.trained.mined or name in self.labels.names:
+            return [name]
+        items, nearest = items_named(name, self.titles, self.ids, len(self.trained.popularity))
+        own = self.categories.of_items.take(items)
+        meant = own.indices[(own.indices < self.trained.mined) & ((own.values == 1) == nearest)]
+        return self.categories.names.take(np.unique(meant)) or [name]
 
     def only_named(self, item: int) -> bool:
         """Whether this item is hidden for no other cause than that it has never been written."""

@@ -14,6 +14,8 @@ from polytaste_models.data.items import Item
 from polytaste_models.errors import ModelError
 
 _WORD = re.compile(r"\w\w+")
+_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+"""What a title has in brackets, such as a year or a size, describes its item and does not name it."""
 _WORD_WEIGHT = 0.5
 """A category was chosen to describe its item and a word was not, so a word weighs half as much."""
 _WORDS_BESIDE_VECTOR = 0.3
@@ -107,8 +109,17 @@ def vectors_of(items: Sequence[Item], length: int) -> Floats:
     return vectors
 
 
+def words_of(text: str | None) -> list[str]:
+    return _WORD.findall(text.casefold()) if text else []
+
+
+def name_words(title: str | None) -> list[str]:
+    """The words of a title that name its item."""
+    return words_of(title and _ASIDE.sub(" ", title)) or words_of(title)
+
+
 def _terms(item: Item) -> dict[str, float]:
-    counts = Counter(_WORD.findall(f"{item.title or ''} {item.text or ''}".casefold()))
+    counts = Counter(words_of(item.title) + words_of(item.text))
     words = {word: _WORD_WEIGHT * (1 + log(count)) for word, count in counts.items()}
     return words | {f"#{name}": weight for name, weight in item.categories.items() if name}
 

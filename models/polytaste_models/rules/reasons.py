@@ -6,6 +6,7 @@ import numpy as np
 
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
+from polytaste_models.catalogue.tastes import taste_names
 from polytaste_models.catalogue.text import unit_rows
 from polytaste_models.query import Explanation, Reason
 from polytaste_models.recommenders.base import Scorer
@@ -23,11 +24,8 @@ _MOST_TASTES = 20
 def explain(
     catalogue: Catalogue, scorer: Scorer, likes: Rows, candidates: Candidates, picks: Indices, by_vector: bool
 ) -> Explanation:
-    items, names, categories = (
-        candidates.items[picks[0]],
-        catalogue.categories.names,
-        catalogue.categories.of_items,
-    )
+    items, categories = candidates.items[picks[0]], catalogue.categories.of_items
+    name = taste_names(catalogue, likes)
     interest = dict(zip(candidates.tastes.tolist(), candidates.weights.tolist(), strict=True))
     strongest = np.argsort(-likes.values, kind="stable")[: _MOST_LIKES if candidates.likes else 0]
     liked = likes.indices[strongest]
@@ -46,7 +44,7 @@ def explain(
         within = term * (belongs(taste) > 0) if taste is not None else term
         within = within if within.max(initial=0) > 0 else term
         because = [int(liked[n]) for n in np.argsort(-within, kind="stable")[:_BECAUSE] if within[n] > 0]
-        reasons.append(Reason(None if taste is None else names[taste], because, int(ranks[position])))
+        reasons.append(Reason(None if taste is None else name(taste), because, int(ranks[position])))
     listed = categories.take(items)
     mix = tastes_of(
         Rows.of([0, len(items)], items, np.ones(len(items)), likes.width), categories, _MOST_TASTES
@@ -55,8 +53,8 @@ def explain(
         reasons,
         _ild(listed, unit_rows(catalogue.vectors.take(items)) if by_vector else None),
         len(interest.keys() & set(listed.indices.tolist())) / max(len(interest), 1),
-        {names[taste]: share for taste, share in zip(mix.indices.tolist(), mix.values.tolist(), strict=True)},
-        {names[taste]: share for taste, share in interest.items()},
+        {name(taste): share for taste, share in zip(mix.indices.tolist(), mix.values.tolist(), strict=True)},
+        {name(taste): share for taste, share in interest.items()},
     )
 
 
