@@ -1,0 +1,1 @@
+"""Lists that start from items and not from a person: similar items, and what is bought together."""
