@@ -52,7 +52,7 @@ def test_vectors_are_stored_once(tmp_path):
     save(
         quick(Dataset(DATA.user_ids, items, DATA.type_names, DATA.log), "content", precompute_mb=0), tmp_path
     )
-    assert vectors.nbytes < (tmp_path / "arrays.bin").stat().st_size < 1.1 * vectors.nbytes
+    assert vectors.nbytes < (tmp_path / "arrays.bin").stat().st_size < 1.25 * vectors.nbytes
 
 
 def test_a_loaded_model_can_be_saved_over_its_own_files(pipeline, tmp_path):

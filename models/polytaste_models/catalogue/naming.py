@@ -14,7 +14,7 @@ import numpy as np
 from polytaste_models.arrays.columns import TextColumn
 from polytaste_models.arrays.ids import Ids
 from polytaste_models.arrays.rows import Floats, Indices, Rows, transpose
-from polytaste_models.catalogue.text import name_words
+from polytaste_models.catalogue.text import SHORTEST_NOUN, name_words
 from polytaste_models.data.items import Item
 
 FIRST, SECOND = "like ", "also like "
@@ -30,7 +30,10 @@ _CACHED_CATALOGUES = 4
 
 def stored_names(items: Sequence[Item], mined: Rows, exemplars: Indices, popularity: Floats) -> list[str]:
     """Each category's telling words, or else its most liked item. `mined` is item x category."""
-    words = [{word for word in name_words(item.title) if word.isalpha()} for item in items]
+    words = [
+        {word for word in name_words(item.title) if word.isalpha() and len(word) >= SHORTEST_NOUN}
+        for item in items
+    ]
     weights, members = np.sqrt(popularity).tolist(), transpose(mined)
 
     def shares(positions: Sequence[int]) -> dict[str, float]:

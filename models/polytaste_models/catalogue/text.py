@@ -16,6 +16,8 @@ from polytaste_models.errors import ModelError
 _WORD = re.compile(r"\w\w+")
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 """What a title has in brackets, such as a year or a size, describes its item and does not name it."""
+SHORTEST_NOUN = 3
+"""Shorter words are mostly particles: "lunch bag" opens the names of one product, and "set of" does not."""
 _WORD_WEIGHT = 0.5
 """A category was chosen to describe its item and a word was not, so a word weighs half as much."""
 _WORDS_BESIDE_VECTOR = 0.3

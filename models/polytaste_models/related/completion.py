@@ -72,8 +72,8 @@ def complete(
 ) -> tuple[Indices, Floats, Indices]:
     """Candidates, their features, and the place in the basket of the item that each goes best with, or -1.
 
-    P(j|i) for each item of the basket is in this row of `partners`, or at ~row of `borrowed`. The last row of
-    `shares` serves new items. `usual` items are always candidates.
+    P(j|i) for each item of the basket is in this row of `partners`, or at ~row of `borrowed`, where P(i|j) is
+    taken to be the same. The last row of `shares` serves new items. `usual` items are always candidates.
     """
     partners, borrowed, (bought, measures) = Rows(*plain_partners), Rows(*plain_borrowed), plain_habits
     size, newest = len(basket) + len(usual) + len(bought), len(shares) - 1
@@ -91,13 +91,12 @@ def complete(
     given = end
     for place, row in enumerate(rows):
         table, at = (partners, row) if row >= 0 else (borrowed, np.int32(~row))
-        own = shares[min(basket[place], newest), LASTING]
         for entry in range(table.indptr[at], table.indptr[at + 1]):
             item, share = table.indices[entry], table.values[entry]
             end = _meet(met, slots, end, item)
             slot = slots[item]
             sums[slot, _SUM] += share
-            sums[slot, _COSINE] += share * share * own
+            sums[slot, _COSINE] += share * share * shares[row if row >= 0 else min(item, newest), LASTING]
             name = _UNPACKED[details[entry, 1]] if row >= 0 else np.float32(0)
             sums[slot, _SMALL] += _UNPACKED[details[entry, 0]] if row >= 0 else share
             sums[slot, _NAME] += name

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Floats, Indices, Rows, sparse_product
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.dataset import Dataset
 from polytaste_models.data.meaning import History, Meaning
@@ -21,9 +21,10 @@ from polytaste_models.related.together_fitting import fit_together
 _ENOUGH_ITEMS = 10
 """Items without partners borrow some until so many of the basket have them. Each costs a similar list."""
 _STAND_INS = 3
-"""An item that was in no basket borrows the partners of so many similar items."""
-_SIMILAR_SHARE = 0.2
-"""Where those have none, its similar items are its partners, the best in this share of its baskets."""
+"""An item without partners borrows those of the first to have any, among so many of its similar items."""
+_SIMILAR_SHARE, _HALF_PLACE = 0.2, 5
+"""Where none has, its similar items are its partners, the best in this share of its baskets, and
+the one at this place in half as many. Going by places puts all items of a basket on one scale."""
 _LOWEST_LOGIT = -40
 """Scores must stay apart in 32 bits, and above those of items that are no candidates."""
 
@@ -51,12 +52,9 @@ class Related:
             return None
         rows, borrowed, known = basket, NOTHING_BORROWED, together.known.take(basket, mode="clip")
         if not known.all():
-            borrowed = self._borrow(catalogue, basket[~known][: max(_ENOUGH_ITEMS - known.sum(), 0)])
-            if not known.any() and not len(borrowed.indices):
+            rows, borrowed = self._borrow(catalogue, basket, known)
+            if rows.max() < 0 and not len(borrowed.indices):
                 return None
-            rows = np.where(
-                known, basket, ~np.minimum((~known).cumsum(dtype=np.int32) - 1, borrowed.count - 1)
-            )
         habits = (
             NO_HABITS if history is None else habits_of(history.events, history.likes, together.types, basket)
         )
@@ -80,25 +78,24 @@ class Related:
         )
         return for_every_item(catalogue, basket, found, scores)
 
-    def _borrow(self, catalogue: Catalogue, items: Indices) -> Rows:
-        """Partners for each of these items, and then an empty row."""
-        rows, nothing = [], Rows.empty(1, len(catalogue))
-        for item in items.tolist():
-            found = self.similar.to(catalogue, item)
+    def _borrow(self, catalogue: Catalogue, basket: Indices, known: Mask) -> tuple[Indices, Rows]:
+        """The `rows` and `borrowed` of `complete`, for a basket in which only the `known` have partners."""
+        rows, borrowed = np.where(known, basket, np.int32(~0)), [Rows.empty(1, len(catalogue))]
+        for place in np.flatnonzero(~known)[: max(_ENOUGH_ITEMS - np.count_nonzero(known), 0)].tolist():
+            found = self.similar.to(catalogue, basket.item(place))
             if found is None:
-                rows.append(nothing)
                 continue
-            best = np.argsort(-found.scores, kind="stable")[:_STAND_INS]
-            best = best[self.together.known.take(found.items[best], mode="clip")]
-            if len(best):
-                weights = found.scores[best] / found.scores[best].sum()
-                stand_ins = Rows.of([0, len(best)], found.items[best], weights, len(catalogue))
-                rows.append(sparse_product(stand_ins, self.together.partners))
+            best = found.items[np.argsort(-found.scores, kind="stable")]
+            stand_ins = best[:_STAND_INS][self.together.known.take(best[:_STAND_INS], mode="clip")]
+            if len(stand_ins):
+                rows[place] = stand_ins[0]
             else:
-                rows.append(
-                    Rows.of([0, len(found.items)], found.items, _SIMILAR_SHARE * found.scores, len(catalogue))
+                rows[place], shares = (
+                    ~len(borrowed),
+                    _SIMILAR_SHARE / (1 + np.arange(len(best)) / _HALF_PLACE),
                 )
-        return Rows.stack([*rows, nothing])
+                borrowed.append(Rows.of([0, len(shares)], best, shares, len(catalogue)))
+        return rows, Rows.stack(borrowed)
 
 
 def fit_related(dataset: Dataset, meaning: Meaning, catalogue: Catalogue, seed: int) -> Related:

@@ -21,6 +21,8 @@ _REACH = 100
 """An entry meets only so many others on either side, so that a run costs no more than its length."""
 _MOST_OCCURRENCES = 5_000
 """Of an item that occurs more often, an even sample tells as much."""
+_FEWEST_PAIRS, _PAIRS_PER_OCCURRENCE = 12, 4
+"""The further pairs of a rare item are mostly chance, and would be most of the table."""
 _ITEMS_PER_BLOCK = 2_048
 """Each block clears a few arrays of the catalogue's size, which this many items make up for."""
 
@@ -63,6 +65,12 @@ def strongest_pairs(runs: Runs, items: Indices, factors: Floats, k: int) -> Rows
     blocks = [items[start : start + _ITEMS_PER_BLOCK] for start in range(0, len(items), _ITEMS_PER_BLOCK)]
     found = Runner().map(_strongest, blocks, runs, _occurrences(runs), factors, k)
     return Rows.stack([Rows.empty(0, runs.width), *found])
+
+
+def trimmed(pairs: Rows, runs: Runs) -> Rows:
+    """The strongest pairs of all items, with fewer for those that seldom occur."""
+    most = _FEWEST_PAIRS + _PAIRS_PER_OCCURRENCE * np.bincount(runs.items, minlength=runs.width)
+    return pairs.where(np.arange(len(pairs.indices)) < (pairs.indptr[:-1] + most)[pairs.owners])
 
 
 def pairs_at(runs: Runs, wanted: Rows) -> Floats:

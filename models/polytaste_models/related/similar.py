@@ -27,6 +27,8 @@ _BY_TERMS = 64
 """Candidates that shared terms bring: several pages of them, for about as much work as the others."""
 _UNPROVEN = 0.5
 """In looking for candidates, the trust that any term starts from."""
+_NAME_LEAD = 6
+"""And the factor on a name's words there, so that a sequel is not lost among others of its genre."""
 _NEWCOMERS = 16
 """Of the items that are new since training, so many are read in full for one list."""
 _LATEST_MEMBERS = 32
@@ -60,7 +62,9 @@ class Similar:
     def to(self, catalogue: Catalogue, anchor: int) -> Scored | None:
         """The items that something speaks for, the best with a score of 1; or None if there are none."""
         items, features = self.compare(catalogue, anchor)
-        found = _score(anchor, items, features, self.weights, self.masses, self._smoothing)
+        found = _score(
+            anchor, items, features, self.weights, self.masses, self._smoothing, catalogue.proxies.spans[:]
+        )
         return Scored(*found) if len(found[0]) else None
 
     def compare(self, catalogue: Catalogue, anchor: int, more: Indices = _NO_ITEMS) -> tuple[Indices, Floats]:
@@ -72,7 +76,7 @@ class Similar:
             rows = live = terms.live(catalogue, live_items)
             row = 0
         items, closeness = _candidates(
-            anchor, rows[:], row, terms.postings[:], self.trust, self.pairs[:], self.nearby[:], proxies[:]
+            anchor, rows[:], row, terms.postings[:], self._leads, self.pairs[:], self.nearby[:], proxies[:]
         )
         if len(catalogue.newcomers.values):
             hidden, labels = catalogue.hidden.values, catalogue.labels
@@ -111,6 +115,13 @@ class Similar:
         )
 
     @cached_property
+    def _leads(self) -> Floats:
+        """How much each term counts in looking for candidates."""
+        leads = self.trust + np.float32(_UNPROVEN)
+        leads[: len(self.terms.words)] *= _NAME_LEAD
+        return leads
+
+    @cached_property
     def _chance(self) -> float:
         return 1 / max(float(self.masses.sum(dtype=np.float64)), 1)
 
@@ -123,15 +134,24 @@ class Similar:
 
 @kernel
 def _score(
-    anchor: int, items: Indices, features: Floats, weights: Floats, masses: Floats, smoothing: float
+    anchor: int,
+    items: Indices,
+    features: Floats,
+    weights: Floats,
+    masses: Floats,
+    smoothing: float,
+    plain_proxies: Plain,
 ) -> tuple[Indices, Floats]:
     kept, logits, count = np.empty(len(items), np.int32), np.empty(len(items), np.float32), 0
+    proxies = Spans(*plain_proxies)
     own = smoothing + (masses[anchor] if anchor < len(masses) else 0)
     for slot, item in enumerate(items):
         log_lift = np.float32(0)
         for feature in range(len(weights)):
             log_lift += features[slot, feature] * weights[feature]
-        fame = np.log((smoothing + (masses[item] if item < len(masses) else 0)) / (own * _PEERS))
+        # A new item has had no time to be liked, so it is as well known as its proxies.
+        mass = masses[item] if item < len(masses) else _borrowed(proxies, item, masses)
+        fame = np.log((smoothing + mass) / (own * _PEERS))
         kept[count], logits[count] = item, log_lift + _POWER * min(fame, 0.0)
         count += int(log_lift >= _LEAST_LOG_LIFT)
     return kept[:count], np.exp(logits[:count] - logits[:count].max()) if count else logits[:0]
@@ -143,7 +163,7 @@ def _candidates(
     plain_terms: Plain,
     row: int,
     plain_postings: Plain,
-    trust: Floats,
+    leads: Floats,
     plain_pairs: Plain,
     plain_nearby: Plain,
     plain_proxies: Plain,
@@ -152,7 +172,7 @@ def _candidates(
     terms, postings, proxies = Rows(*plain_terms), Rows(*plain_postings), Spans(*plain_proxies)
     pairs, nearby = Rows(*plain_pairs), Rows(*plain_nearby)
     slots = np.empty(pairs.width, np.int32)
-    met, sums = _sharing_terms(terms, row, postings, trust, slots)
+    met, sums = _sharing_terms(terms, row, postings, leads, slots)
     best = np.empty(_BY_TERMS, np.int32)
     best = best[: best_of(sums, np.empty(_BY_TERMS + 1, np.int64), best)]
     stand_ins = proxies.indices[proxies.bounds[anchor, 0] : proxies.bounds[anchor, 1]]
@@ -171,16 +191,16 @@ def _candidates(
 
 @inner
 def _sharing_terms(
-    terms: Rows, row: int, postings: Rows, trust: Floats, slots: Indices
+    terms: Rows, row: int, postings: Rows, leads: Floats, slots: Indices
 ) -> tuple[Indices, Floats]:
     size, end = 0, 0
     for term in terms.indices[terms.indptr[row] : terms.indptr[row + 1]]:
-        size += postings.indptr[term + 1] - postings.indptr[term] if term < len(trust) else 0
+        size += postings.indptr[term + 1] - postings.indptr[term] if term < len(leads) else 0
     met, sums = np.empty(size, np.int32), np.empty(size, np.float32)
     for entry in range(terms.indptr[row], terms.indptr[row + 1]):
         term = terms.indices[entry]
-        if term < len(trust):
-            weight = terms.values[entry] * (trust[term] + np.float32(_UNPROVEN))
+        if term < len(leads):
+            weight = terms.values[entry] * leads[term]
             for other in range(postings.indptr[term], postings.indptr[term + 1]):
                 end = accumulate(
                     met, sums, slots, 0, end, postings.indices[other], weight * postings.values[other]
@@ -189,10 +209,10 @@ def _sharing_terms(
 
 
 @leaf
-def _borrowed(proxies: Spans, item: int, closeness: Floats) -> float:
+def _borrowed(proxies: Spans, item: int, values: Floats) -> float:
     total = 0.0
     for entry in range(proxies.bounds[item, 0], proxies.bounds[item, 1]):
-        total += proxies.values[entry] * closeness[proxies.indices[entry]]
+        total += proxies.values[entry] * values[proxies.indices[entry]]
     return total
 
 

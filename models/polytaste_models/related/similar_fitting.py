@@ -10,7 +10,7 @@ from polytaste_models.catalogue.mining import embed
 from polytaste_models.data.meaning import Preferences
 from polytaste_models.related.likeness import Likeness
 from polytaste_models.related.nearby import nearest_by_vector
-from polytaste_models.related.pairs import Runs, changes, pair_masses, strongest_pairs
+from polytaste_models.related.pairs import Runs, changes, pair_masses, strongest_pairs, trimmed
 from polytaste_models.related.similar import Similar
 from polytaste_models.related.softmax import Group, fit_softmax
 from polytaste_models.related.terms import Terms
@@ -42,7 +42,7 @@ _EMPHASIS = Likeness(
     same_name=2.0,
     trusted_name=2.0,
     series=3.0,
-    trusted_asides=0.5,
+    trusted_asides=0.35,
     text=1.5,
     trusted_text=1.5,
     labels=1.5,
@@ -86,6 +86,7 @@ def fit_similar(preferences: Preferences, catalogue: Catalogue, seed: int) -> Si
         masses /= unit
         factors = np.asarray((masses + np.median(masses) + 1) ** -0.5, np.float32)
         pairs = strongest_pairs(runs, np.arange(likes.width, dtype=np.int32), factors, _NEIGHBOURS)
+        pairs = trimmed(pairs, runs)
         pairs = pairs.with_values(pairs.values / unit)
         audiences = _audiences(likes.where(users[owners]), seed)
         trust = learn_trust(terms.of_items, pairs)

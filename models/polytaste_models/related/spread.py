@@ -1,7 +1,7 @@
 """An order for the candidates that serves every item of the basket, and piles up no product family.
 
 Two items are of one family if their names share most of the words of each. Half of the shorter
-name is enough where both open with the same two words.
+name is enough where that is three words, and over a third where both open with the same two.
 """
 
 import numpy as np
@@ -11,13 +11,15 @@ from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.arrays.top_k import best_of
 
 _POOL, _PLACES = 96, 40
-"""So many of the best candidates compete for so many places. The rest follow by their scores."""
+"""So many of the best candidates compete for so many places, under 64. The rest follow by their scores."""
 _PAGE, _FAMILY = 10, 3
 """So many places in a row hold at most so many of one family, while the pool has any other item."""
+_PHRASE = 3
+"""So many shared words name a kind of product, as "hot water bottle" does, however long the rest is."""
 _SERVED = 0.95
 """The factor on a score for each earlier pick that went best with the same item of the basket."""
 _LAST_RESORT = 1e-9
-"""The factor for breaking a rule, which only a lack of other candidates makes up for."""
+"""The factor for breaking a rule, which only a lack of candidates makes up for. A family's counts twice."""
 _STEP = 1 + 1e-6
 """A few units in the last place of 32 bits."""
 _TURNS = 2
@@ -41,40 +43,47 @@ def spread(
         if own[slot] < len(openings):
             for entry in range(names.indptr[own[slot]], names.indptr[own[slot] + 1]):
                 signatures[slot] |= np.uint64(1) << np.uint64(names.indices[entry] & 63)
-    values, source_of, dealt = scores[pool].astype(np.float64), sources[pool], scores.copy()
-    steps = _descending(scores, pool)
-    places = min(_PLACES, count)
-    kin, relatives = np.zeros((places, count), np.int8), np.zeros(count, np.int32)
-    novelty = np.ones(size + 1)
-    unserved, taken = np.zeros(size + 1, np.bool_), np.zeros(count, np.bool_)
+    steps, source_of, dealt = _descending(scores, pool), sources[pool], scores.copy()
+    picks, taken = np.empty(count, np.int32), np.zeros(count, np.bool_)
+    # Each candidate's relatives among the picks that it has been compared with, as a bit for each place.
+    kin, compared = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    # The last entries serve the source -1.
+    novelty, unserved = np.ones(size + 1), np.zeros(size + 1, np.bool_)
     for source in source_of:
         unserved[source] = source >= 0 and size <= _PAGE // _TURNS
+    places, waiting = min(_PLACES, count), unserved.sum()
     for place in range(places):
-        novelty[size] = novelty[:size].mean()
-        due, best, highest = unserved.sum() >= max(_TURNS * size - place, 1), 0, -1.0
+        total = newest = 0.0
+        for source in range(size):
+            total, newest = total + novelty[source], max(newest, novelty[source])
+        novelty[size], first = total / size, max(place + 1 - _PAGE, 0)
+        due, best, highest = waiting >= max(_TURNS * size - place, 1), 0, -1.0
         for slot in range(count):
-            value = (
-                values[slot]
-                * novelty[source_of[slot]]
-                * (_LAST_RESORT if relatives[slot] >= _FAMILY else 1.0)
-            )
+            if steps[slot] * newest <= highest:
+                break
+            value = steps[slot] * novelty[source_of[slot]]
             value *= _LAST_RESORT if due and not unserved[source_of[slot]] else 1.0
-            if value > highest and not taken[slot]:
+            if taken[slot] or value <= highest:
+                continue
+            for earlier in range(max(compared[slot], first), place):
+                if signatures[slot] & signatures[picks[earlier]]:
+                    kin[slot] |= _same_family(names, openings, own[slot], own[picks[earlier]]) << earlier
+            compared[slot], beyond = place, kin[slot] >> first
+            for _ in range(_FAMILY - 1):
+                beyond &= beyond - 1
+            value *= _LAST_RESORT**2 if beyond else 1.0
+            if value > highest:
                 best, highest = slot, value
-        taken[best], dealt[pool[best]] = True, steps[place]
+        picks[place], taken[best] = best, True
+        waiting -= unserved[source_of[best]]
         unserved[source_of[best]] = False
         novelty[source_of[best]] *= _SERVED
-        for slot in range(count):
-            if signatures[slot] & signatures[best] and slot != best:
-                kin[place, slot] = _same_family(names, openings, own[slot], own[best])
-        leaving = place + 1 - _PAGE
-        for slot in range(count):
-            relatives[slot] += kin[place, slot] - (kin[leaving, slot] if leaving >= 0 else 0)
-    place = places
     for slot in range(count):
         if not taken[slot]:
-            dealt[pool[slot]] = steps[place]
-            place += 1
+            picks[places] = slot
+            places += 1
+    for place in range(count):
+        dealt[pool[picks[place]]] = steps[place]
     return dealt
 
 
@@ -114,5 +123,7 @@ def _same_family(names: Rows, openings: Indices, one: int, other: int) -> bool:
         left += word <= other_word
         right += other_word <= word
     if openings[one] == openings[other] >= 0:
+        return bool(3 * shared > min(sizes))
+    if shared >= _PHRASE:
         return bool(2 * shared >= min(sizes))
     return bool(2 * shared > max(sizes))

@@ -10,17 +10,17 @@ from math import log, sqrt
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Floats, Indices, Rows, transpose
+from polytaste_models.arrays.rows import Floats, Indices, Rows, offsets, transpose
 from polytaste_models.catalogue.catalogue import Catalogue
-from polytaste_models.catalogue.text import name_words, words_of
+from polytaste_models.catalogue.text import SHORTEST_NOUN, name_words, words_of
 
 NAME, ASIDES, TEXT, LABELS = range(4)
 _POSTINGS = 128
 """A term leads to so many of its items, the most liked, so that a common one costs little."""
+_REMEMBERED = 10_000
+"""Live items whose terms are kept, in a few megabytes. Reading one costs as much as the rest of a list."""
 _TEXT_TERMS = 32
 """The most telling words of a text say what it is about, and bound what comparing two items costs."""
-_SHORTEST_NOUN = 3
-"""Shorter words are mostly particles: "lunch bag" opens the names of one product, and "set of" does not."""
 
 
 def _name_and_asides(title: str | None) -> tuple[dict[str, float], dict[str, float]]:
@@ -65,16 +65,29 @@ class Terms:
 
     def live(self, catalogue: Catalogue, items: Indices) -> Rows:
         """Of items as they are now."""
-        indptr, entries, size = [0], list[tuple[int, float]](), len(self.words)
-        for item in items.tolist():
-            for field, words in enumerate(_name_and_asides(catalogue.titles[item])):
-                known = {self._index[word]: 1.0 for word in words if word in self._index}
-                entries += self._weighed(known, field * size, len(words) - len(known))
-            entries += self._weighed(self._text_of(catalogue, item), TEXT * size)
-            entries += self._weighed(_live_labels(catalogue, item), LABELS * size)
-            indptr.append(len(entries))
+        rows = [self._remembered(catalogue, item) for item in items.tolist()]
+        terms, values = map(np.concatenate, zip(*rows, strict=True))
+        width = LABELS * len(self.words) + len(catalogue.labels.names)
+        return Rows(offsets([len(row[0]) for row in rows]), terms, values, width)
+
+    def _remembered(self, catalogue: Catalogue, item: int) -> tuple[Indices, Floats]:
+        # Catalogues that branch from one may number their new labels differently.
+        key = item, catalogue.digests.values.item(item), catalogue.labels.of_items.row(item)[0].tobytes()
+        if (row := self._rows.get(key)) is None:
+            if len(self._rows) >= _REMEMBERED:
+                self._rows.clear()
+            row = self._rows[key] = self._read(catalogue, item)
+        return row
+
+    def _read(self, catalogue: Catalogue, item: int) -> tuple[Indices, Floats]:
+        entries, size = list[tuple[int, float]](), len(self.words)
+        for field, words in enumerate(_name_and_asides(catalogue.titles[item])):
+            known = {self._index[word]: 1.0 for word in words if word in self._index}
+            entries += self._weighed(known, field * size, len(words) - len(known))
+        entries += self._weighed(self._text_of(catalogue, item), TEXT * size)
+        entries += self._weighed(_live_labels(catalogue, item), LABELS * size)
         terms, values = [term for term, _ in entries], [value for _, value in entries]
-        return Rows.of(indptr, terms, values, LABELS * size + len(catalogue.labels.names))
+        return np.array(terms, np.int32), np.array(values, np.float32)
 
     def _text_of(self, catalogue: Catalogue, item: int) -> dict[int, float]:
         """The catalogue keeps no texts, so a new item has its nearest proxy's."""
@@ -102,13 +115,17 @@ class Terms:
         return self.of_items.where(self.of_items.indices < len(self.words))
 
     @cached_property
+    def _rows(self) -> dict[tuple[int, int, bytes], tuple[Indices, Floats]]:
+        return {}
+
+    @cached_property
     def _index(self) -> dict[str, int]:
         return {word: position for position, word in enumerate(self.words)}
 
 
 def _openings(titles: Sequence[str | None]) -> Indices:
     index: dict[str, int] = {}
-    firsts = ([word for word in name_words(title)[:2] if len(word) >= _SHORTEST_NOUN] for title in titles)
+    firsts = ([word for word in name_words(title)[:2] if len(word) >= SHORTEST_NOUN] for title in titles)
     numbers = (index.setdefault(" ".join(words), len(index)) if len(words) == 2 else -1 for words in firsts)
     return np.fromiter(numbers, np.int32, len(titles))
 

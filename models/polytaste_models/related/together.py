@@ -12,7 +12,7 @@ from polytaste_models.related.completion import RECENT, complete
 from polytaste_models.related.habits import Habits
 
 SIZES = (1, 2, 6)
-"""Baskets from each of these sizes up have their own weights, since popularity matters less to larger ones."""
+"""Baskets from each of these sizes up have their own weights: popularity matters less to larger ones."""
 _USUAL_ITEMS = 40
 """So many of the best sellers of the moment are candidates for any basket."""
 NOTHING_BORROWED = Rows.empty(0, 0)

@@ -1,5 +1,6 @@
 """Fitting bought together: the latest baskets, with some items hidden, are completed from earlier ones."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from polytaste_models.data.histories import EventLog
 from polytaste_models.related.baskets import Baskets
 from polytaste_models.related.completion import LASTING, OF_SMALL, RECENT, Completion, packed
 from polytaste_models.related.habits import NO_HABITS, habits_of
-from polytaste_models.related.pairs import Runs, changes, pair_weight, pairs_at, strongest_pairs
+from polytaste_models.related.pairs import Runs, changes, pair_weight, pairs_at, strongest_pairs, trimmed
 from polytaste_models.related.softmax import Group, fit_softmax
 from polytaste_models.related.together import NOTHING_BORROWED, SIZES, Together, kind_of
 
@@ -37,6 +38,11 @@ _LOWEST = [0.0 if name in Completion._fields[:5] else -np.inf for name in Comple
 """Having been bought with the basket's items never counts against an item."""
 _RIDGE = 3.0
 """A few dozen held-out baskets outweigh the usual weights."""
+_PAGE, _MOST_BEST_SELLERS = 10, 0.3
+"""Milk and bananas are in the basket anyway, and say nothing about it. While over this share of a page is
+among as many best sellers, the weight of popularity is lowered."""
+_DISCOUNT, _MOST_DISCOUNTS, _TOLERATED_LOSS = 0.1, 5, 0.08
+"""By this much at a time, as long as a page finds no more than this share less."""
 _SHARES = (0.6, 0.25, None), (0.05, 0.25, LASTING), (0.01, 0.25, RECENT), (0.3, 1.25, LASTING)
 """For each column of `shares`: its half-life, as a share of all baskets so that it suits any pace of trade;
 the power of its size that a basket is divided by, since a large one says little of any two of its items; and
@@ -47,8 +53,8 @@ _SHRINKAGE, _SMALL_SHRINKAGE = 3.0, 10.0
 """Baskets added below the line of P(j|i), so that one does not make a certainty. A small one weighs more."""
 _POPULARITY_POWER = 0.25
 """In choosing an item's partners, best sellers give way a little: they are candidates in any case."""
-_PARTNERS, _PARTNERS_PER_BASKET, _FEWEST_PARTNERS = 100, 4, 12
-"""An item keeps more partners the more baskets it was in, since those of a rare one are mostly chance."""
+_PARTNERS = 150
+"""Kept for each item. More add nothing to a first page."""
 _HELD_OUT = 0.15
 """The share of the baskets. The rest must give nearly the features that all will."""
 _QUESTIONS, _MOST_DRAWS = 2_000, 2
@@ -62,8 +68,33 @@ def fit_together(
     count = baskets.items.count
     cut = count - int(_HELD_OUT * count)
     groups = _groups(_tables(baskets, cut, names), baskets, cut, log, likes, random)
-    weights = [fit_softmax(each, _USUAL, _RIDGE, _LOWEST) for each in groups]
+    weights = [_discounted(fit_softmax(each, _USUAL, _RIDGE, _LOWEST), each) for each in groups]
     return replace(_tables(baskets, count, names), weights=np.array(weights))
+
+
+def _discounted(weights: Floats, groups: Sequence[Group]) -> Floats:
+    popularity = Completion._fields.index("popularity")
+    best_sellers = [np.argsort(-group.features[:, popularity]).argsort() < _PAGE for group in groups]
+
+    def judge(each: Floats) -> tuple[float, float]:
+        """What the pages find, and how many of their places go to best sellers."""
+        found = places = 0.0
+        for group, selling in zip(groups, best_sellers, strict=True):
+            page = np.argsort(group.features @ each)[-_PAGE:]
+            found, places = found + float(group.taken[page].sum()), places + int(selling[page].sum())
+        return found, places
+
+    most, places = judge(weights)
+    for _ in range(_MOST_DISCOUNTS):
+        if places <= _MOST_BEST_SELLERS * _PAGE * len(groups):
+            break
+        lower = weights.copy()
+        lower[popularity] -= _DISCOUNT
+        found, places = judge(lower)
+        if found <= (1 - _TOLERATED_LOSS) * most:
+            break
+        weights = lower
+    return weights
 
 
 def _tables(baskets: Baskets, count: int, names: Rows) -> Together:
@@ -83,11 +114,8 @@ def _tables(baskets: Baskets, count: int, names: Rows) -> Together:
         return Runs.of(rows.indices, (of_baskets / pair_weight(sizes))[owners], starts, starts, width)
 
     factors = np.asarray(shares[LASTING] ** -_POPULARITY_POWER, np.float32)
-    pairs = strongest_pairs(
-        runs(weights[LASTING] + weights[OF_SMALL]), np.arange(width, dtype=np.int32), factors, _PARTNERS
-    )
-    most = _FEWEST_PARTNERS + _PARTNERS_PER_BASKET * rows.column_counts()
-    pairs = pairs.where(np.arange(len(pairs.indices)) < (pairs.indptr[:-1] + most)[pairs.owners])
+    both = runs(weights[LASTING] + weights[OF_SMALL])
+    pairs = trimmed(strongest_pairs(both, np.arange(width, dtype=np.int32), factors, _PARTNERS), both)
     in_small = pairs_at(runs(weights[OF_SMALL]), pairs)
     in_all = (pairs.values - in_small).clip(min=0)
     partners = pairs.with_values(in_all / (counts[LASTING] + _SHRINKAGE)[pairs.owners])
