@@ -176,3 +176,32 @@ def test_wilcoxon_finds_a_steady_gain_and_no_gain_between_equals():
     assert wilcoxon(scores + np.arange(1, 11) / 100, scores) == pytest.approx(2 / 2**10)
     assert wilcoxon(scores + np.tile([0.5, -0.5], 5), scores) == pytest.approx(1)
     assert wilcoxon(scores, scores) == 1
+
+
+def test_look_alikes_and_categories_per_item_are_of_the_first_ten(world):
+    for user, ranked in enumerate(world.ranked):
+        sets = [set(world.tags[item]) for item in ranked[:10]]
+        alike = [
+            any(one and 3 * len(one & other) >= 2 * len(one | other) for other in sets[:at])
+            for at, one in enumerate(sets)
+        ]
+        assert world.scores["look_alikes"][user] == pytest.approx(fmean(alike) if sets else 0)
+        assert world.scores["categories_per_item"][user] == pytest.approx(
+            fmean(map(len, sets)) if sets else 0
+        )
+
+
+def test_a_family_is_four_titles_that_share_half_their_words():
+    titles = [
+        "Red lunch bag",
+        "LUNCH BAG, blue",
+        "Spotty lunch bag",
+        "Lunch bag with 3 owls",
+        "Tea bag holder",
+        None,
+        None,
+    ]
+    data = Dataset.from_columns("abc", "000", items=[Item(str(n), title) for n, title in enumerate(titles)])
+    judge = Judge(Split(data, data.preferences()), range(3), category_rows(data.items), 5)
+    lists = np.array([[0, 4, 1, 2, 3], [0, 1, 2, 4, -1], [5, 6, 0, -1, -1]], np.int32)
+    assert judge.per_user(lists, ["families"])["families"].tolist() == [1, 0, 0]

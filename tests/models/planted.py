@@ -35,3 +35,29 @@ def listed(pipeline, user, events=(), **query):
 
 def seen(dataset, user):
     return {dataset.items[item].item_id for item in dataset.preferences().strength.row(user)[0]}
+
+
+START, HOUR, DAY = 1.6e9, 3600, 86_400
+
+
+def chains(users=300, steps=8, seed=0):
+    """Each user walks through their group's items in order, an hour a step, from a random item and time."""
+    random, rows = np.random.default_rng(seed), []
+    for user in range(users):
+        first, began = random.integers(SIZE), START + random.integers(100 * DAY)
+        rows += [(user, user % GROUPS * SIZE + (first + k) % SIZE, began + k * HOUR) for k in range(steps)]
+    user, item, time = zip(*rows, strict=True)
+    return Dataset.from_columns(user, item, timestamp=time, items=planted().items)
+
+
+def groceries(users=150, weeks=20, seed=0):
+    """Every week, user u buys their staple u % 25 and one thing at random. Item 99 is bought once, in bulk."""
+    random, rows = np.random.default_rng(seed), []
+    for user in range(users):
+        began = START + random.integers(7 * DAY)
+        rows += [(user, 99, 500, began)]
+        for week in range(weeks):
+            time = began + week * 7 * DAY
+            rows += [(user, user % SIZE, 1, time), (user, random.integers(SIZE, 99), 1, time)]
+    user, item, value, time = zip(*rows, strict=True)
+    return Dataset.from_columns(user, item, value, ["purchase"] * len(user), time, planted().items)

@@ -7,7 +7,7 @@ from polytaste_models import ALGORITHMS, ModelError, diversify
 from polytaste_models.rerankers import RERANKERS
 from polytaste_models.rerankers.dpp import EPSILON
 from polytaste_models.rerankers.inputs import NO_VECTORS, Ranked
-from polytaste_models.rerankers.variety import TASTES_ALONE
+from polytaste_models.rerankers.variety import TASTES_ALONE, Variety
 from tests.models.candidates import BASE, SIZE, TASTES, RandomCandidates
 
 EVERY = pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -124,6 +124,40 @@ def test_flagship(trial):
         lambda i, s: (1 - lam) * b[i] + lam * p[i] * case.w[i] @ (start * left[s].prod(axis=0)),
         SIZE,
     )
+
+
+def test_flagship_with_variety(trial):
+    case, lam = trial
+    random = np.random.default_rng(7)
+    words, sides = (
+        random.random((SIZE, 128)) < 0.02,
+        random.random((4, 128))[random.integers(4, size=SIZE)] < 0.5,
+    )
+    words[:, :2] |= random.random((SIZE, 1)) < 0.4
+    sides ^= random.random((SIZE, 128)) < 0.04
+    popularity = random.uniform(0.01, 1, SIZE).astype(np.float32)
+    signatures = np.packbits(np.hstack([words, sides]), axis=1).view(np.uint64)
+    variety = Variety(signatures, np.log(popularity), 1.0, 0.5, 1.0, 0.7, 0.3)
+    case.ranked = case.ranked._replace(variety=variety[:])
+    (b, p), totals, sets = case.chances, case.w.sum(axis=1), [set(np.flatnonzero(w)) for w in case.w]
+    shared = case.w * np.minimum(1, max(totals.mean(), 1) / totals.clip(min=1e-9))[:, None]
+    present = case.s[:BASE] @ case.w[:BASE]
+    start = np.sqrt((case.p + 0.01) / (present / present.sum() + 0.01)) / max(shared.sum() / SIZE, 1)
+    left = 1 - case.w * ((p + (1 - p) * lam**4) / 2)[:, None]
+
+    def objective(i, chosen):
+        power = kin = 0
+        for j in chosen[len(chosen) // 10 * 10 :]:
+            jaccard = len(sets[i] & sets[j]) / max(len(sets[i] | sets[j]), 1)
+            dice = 2 * (words[i] & words[j]).sum() / max(words[i].sum() + words[j].sum(), 1)
+            by_title = np.interp(dice, [0.35, 0.5], [0, 1])
+            by_vector = np.interp((sides[i] == sides[j]).mean(), [0.85, 0.95], [0, 0.3])
+            power += max(np.interp(jaccard, [0.55, 2 / 3], [0, 1]), 0.7 * by_title * (kin + 1), by_vector)
+            kin += by_title
+        gain = (1 - lam) * b[i] + lam * p[i] * shared[i] @ (start * left[chosen].prod(axis=0))
+        return gain * popularity[i] ** (-0.5 * lam) * max(1 - lam, 0.05) ** power
+
+    case.check("polytaste", lam, objective, SIZE)
 
 
 def test_swap(trial):

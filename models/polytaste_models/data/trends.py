@@ -5,9 +5,11 @@ from math import floor, log2
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask, Offsets
+from polytaste_models.data.events import UNDOES
 from polytaste_models.data.histories import EventLog
 from polytaste_models.data.meaning import DAY, Meaning
 
@@ -35,17 +37,18 @@ def coarse(seconds: float) -> float:
 
 
 class Likes(NamedTuple):
-    """The likes that count towards trends."""
+    """The likes that count towards trends, and the returns that count against them."""
 
     items: Indices
     times: Doubles
+    signs: Floats
 
     @staticmethod
     def of(log: EventLog, meaning: Meaning) -> "Likes":
-        return Repeats().first_likes(log.owners, log.item, meaning.liking(log.type, log.value), log.time)
+        return Repeats().first_likes(log.owners, *log[1:], meaning)
 
     def where(self, keep: Mask | Offsets | slice) -> "Likes":
-        return Likes(self.items[keep], self.times[keep])
+        return Likes(self.items[keep], self.times[keep], self.signs[keep])
 
 
 class Repeats:
@@ -54,18 +57,27 @@ class Repeats:
     def __init__(self) -> None:
         self._keys = np.full(1 << _SLOT_BITS, -1, np.int64)
 
-    def first_likes(self, users: Indices, items: Indices, liking: Mask, times: Doubles) -> Likes:
+    def first_likes(
+        self,
+        users: Indices,
+        items: Indices,
+        types: NDArray[np.int16],
+        values: Floats,
+        times: Doubles,
+        meaning: Meaning,
+    ) -> Likes:
         items, times = np.ascontiguousarray(items), np.ascontiguousarray(times)
-        return Likes(items, times).where(_firsts(self._keys, users, items, liking, times))
+        signs = np.subtract(meaning.liking(types, values), meaning.roles(types) == UNDOES, dtype=np.float32)
+        return Likes(items, times, signs).where(_firsts(self._keys, users, items, signs, times))
 
 
 @kernel
-def _firsts(keys: Offsets, users: Indices, items: Indices, liking: Mask, times: Doubles) -> Mask:
+def _firsts(keys: Offsets, users: Indices, items: Indices, signs: Floats, times: Doubles) -> Mask:
     first, odd = np.zeros(len(items), np.bool_), np.int64(0x5851F42D4C957F2D)
     for event in range(len(items)):
-        if liking[event] and items[event] >= 0 and times[event] == times[event]:
+        if signs[event] and items[event] >= 0 and times[event] == times[event]:
             pair = (np.int64(users[event]) << 32) + items[event]
-            key = (pair * odd + np.int64(times[event] // DAY)) * odd
+            key = (pair * odd + np.int64(signs[event] * (times[event] // DAY))) * odd
             slot = (key >> (64 - _SLOT_BITS)) & (len(keys) - 1)
             first[event], keys[slot] = keys[slot] != key, key
     return first
@@ -89,15 +101,21 @@ class Trends:
         """With these likes, in any order. A weight of -1 takes them back."""
         if not len(likes.items):
             return self
-        return Trends(*_added(self.counts, self.time, likes.items, likes.times, weight))
+        return Trends(
+            *_added(self.counts, self.time, likes.items, likes.times, likes.signs * np.float32(weight))
+        )
 
     def waited(self, moment: float) -> float:
         return coarse(moment - self.time) if len(self.counts) else 0.0
 
+    def people(self, item: int) -> float:
+        """How many have liked it lately, at the slowest speed."""
+        return self.counts.item(item, -1) if item < len(self.counts) else 0.0
+
     def raised(self, fans: Offsets, moment: float) -> Floats:
         """What is popular now: each item's fans of all time, and more for those who liked it lately."""
         scores, size = fans.astype(np.float32), min(len(fans), len(self.counts))
-        # An item that was returned, or that one person likes every day, has no more recent fans than fans.
+        # An item that one person likes every day has no more recent fans than fans.
         lately = np.minimum(
             _weighted(self.counts[:size], np.multiply(self._fading(moment), _PER_WEEK)), scores[:size]
         )
@@ -126,7 +144,7 @@ class Trends:
 
 
 @kernel
-def _added(old: Floats, then: float, items: Indices, times: Doubles, weight: float) -> tuple[Floats, float]:
+def _added(old: Floats, then: float, items: Indices, times: Doubles, signs: Floats) -> tuple[Floats, float]:
     now, size = max(then, times.max()), max(len(old), items.max() + 1)
     counts, left = (
         np.zeros((size, _SPEEDS), np.float32),
@@ -138,7 +156,7 @@ def _added(old: Floats, then: float, items: Indices, times: Doubles, weight: flo
         sums[item] = 0
     for like in range(len(items)):
         for speed in range(_SPEEDS):
-            sums[items[like], speed] += weight * np.exp2((times[like] - now) / HALF_LIVES[speed])
+            sums[items[like], speed] += signs[like] * np.exp2((times[like] - now) / HALF_LIVES[speed])
     for item in range(len(old)):
         for speed in range(_SPEEDS):
             counts[item, speed] = old[item, speed] * left[speed] if old[item, speed] > _FORGOTTEN else 0

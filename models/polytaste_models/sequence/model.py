@@ -12,9 +12,9 @@ from polytaste_models.ranking.network import Networks
 from polytaste_models.retrieval.candidates import CandidateLists
 from polytaste_models.sequence.sources import BY_TREND, Sources
 
-_LEADERS = 10
-"""Retrieval keeps to the trends of training, and precomputed candidates hold, while those reach so many of the
-items that trend now. The ranker always reads the live ones."""
+_LEADERS, _FEWEST_PEOPLE = 10, 8
+"""Retrieval keeps to the trends of training, and precomputed candidates hold, until an item that those miss is
+among so many leaders with so many recent people. The ranker always reads the live trends."""
 
 
 class _State(NamedTuple):
@@ -62,7 +62,8 @@ class Sequence:
         state: _State | None = trends.derived.get(self.sources)
         if state is None:
             heat = trends.heat(self.sources.usual)
-            covered = self._reached.issuperset(top_k(heat[None], _LEADERS).indices.tolist())
+            missed = set(top_k(heat[None], _LEADERS).indices.tolist()) - self._reached
+            covered = all(trends.people(item) < _FEWEST_PEOPLE for item in missed)
             state = trends.derived[self.sources] = _State(self.sources.trending if covered else heat, {})
         return state
 

@@ -82,7 +82,10 @@ def with_sequence(prepared: Prepared, dataset: Dataset, networks: Networks, runn
     latest = (
         likes.times >= np.quantile(likes.times, 1 - _USUAL_SHARE) if len(likes.times) else likes.times > 0
     )
-    usual = np.bincount(likes.items[latest], minlength=len(liked)) * (liked > 0) + _EARLIER_WEIGHT * liked
+    usual = (
+        np.bincount(likes.items[latest], likes.signs[latest], len(liked)).clip(0, liked)
+        + _EARLIER_WEIGHT * liked
+    )
     usual = (usual * (_USUAL_PEAK / usual.max())).astype(np.float32)
     taken = np.bincount(steps.items, minlength=len(liked))
     assert model.trends is not None

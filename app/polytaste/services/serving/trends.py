@@ -62,8 +62,8 @@ class LiveTrends:
         if count is None or count.tail[1] != erasures or not count.holds(until):
             count = self._trained(until, erasures)
         new, owners = self._tail.events[count.tail[0] : size], self._tail.owners[count.tail[0] : size]
-        liking = self._supply.model.meaning.liking(new["type"], new["value"])
-        likes = count.repeats.first_likes(owners, new["item"], liking, new["time"])
+        columns = new["item"], new["type"], new["value"], new["time"]
+        likes = count.repeats.first_likes(owners, *columns, self._supply.model.meaning)
         past = likes.times <= until
         trends, ahead = count.trends.added(likes.where(past)), likes.times[~past].min(initial=count.ahead)
         self._counts[at is None] = _Count(trends, (size, erasures), float(ahead), count.repeats)
