@@ -7,6 +7,7 @@ from polytaste_models.data.meaning import Meaning
 from polytaste_models.data.trends import Trends
 from polytaste_models.findings import Findings
 from polytaste_models.ranking.ranker import Ranker
+from polytaste_models.related.lists import Related
 from polytaste_models.rerankers.defaults import Defaults
 from polytaste_models.rerankers.variety import Variety
 from polytaste_models.retrieval.retriever import Retriever
@@ -27,3 +28,5 @@ class Model:
     trends: Trends | None = None
     """As they were at training, if the events had times."""
     sequence: Sequence | None = None
+    related: Related | None = None
+    """None in models of format 1."""

@@ -14,15 +14,17 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polytaste_models.arrays.rows import Floats
 from polytaste_models.catalogue.catalogue import Catalogue
+from polytaste_models.catalogue.tastes import taste_names
 from polytaste_models.catalogue.writing import name_items, resize_vectors, write_items
 from polytaste_models.data.events import Event
-from polytaste_models.data.histories import Histories
+from polytaste_models.data.histories import EVENT, Histories
 from polytaste_models.data.items import Item
 from polytaste_models.data.scales import Scale
 from polytaste_models.errors import ModelError
 from polytaste_models.model import Model
-from polytaste_models.query import ItemList, Profile, Query, Taste
+from polytaste_models.query import ItemList, Profile, Query, Source, Taste
 from polytaste_models.rerankers import BASE_ORDER, RERANKERS, Reranker, choose
 from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.subprofiles import split
@@ -56,12 +58,49 @@ class Pipeline:
         return Profile(user, events if len(events) else None)
 
     def similar(self, item_id: str) -> Profile:
-        """Someone who likes this item and nothing else."""
+        """For the items that are like this one."""
         position = self.catalogue.ids.position(item_id)
         if position is None:
             raise ModelError(f"unknown item {item_id!r}")
-        liked = Event(item_id, "rating", self.model.meaning.feedback.scale[1])
-        return Profile(recent=self.profile(None, [liked]).recent, anchor=position)
+        related = self.model.related
+        if related is None:
+            return self._liking([position])
+        return self._scored([position], related.similar_to(self.catalogue, position), "similar")
+
+    def bought_together(self, item_ids: Iterable[str], user: Profile | None = None) -> Profile:
+        """For what completes this basket, and `user`'s if they are known. Unknown items are left out."""
+        basket = sorted(
+            {position for position in self.catalogue.ids.positions(item_ids).tolist() if position >= 0}
+        )
+        related, history = (
+            self.model.related,
+            None if user is None or user.is_blank else self.supply.history(user),
+        )
+        if related is None:
+            return replace(self._liking(basket), source="bought-together")
+        profile = self._scored(
+            basket, related.bought_with(self.catalogue, basket, history), "bought-together"
+        )
+        if history is not None:
+            disliked = history.dislikes.indices.tolist()
+            profile.anchors = [*basket, *disliked]
+        return profile
+
+    def _liking(self, items: list[int]) -> Profile:
+        """Someone who likes these items and nothing else."""
+        top = self.model.meaning.feedback.scale[1]
+        likes = [
+            Event(item_id, "rating", top) for item_id in self.catalogue.ids.take(np.array(items, np.int32))
+        ]
+        return Profile(recent=self.profile(None, likes).recent, anchors=items)
+
+    def _scored(self, items: list[int], scores: Floats | None, source: Source) -> Profile:
+        if scores is None:
+            # An empty `recent` keeps the profile from being taken for the blank one, which has no anchors.
+            return Profile(recent=np.empty(0, EVENT), anchors=items)
+        profile = self._liking(items)
+        profile.scores, profile.source = scores, source
+        return profile
 
     def popular(self, *counts: ArrayLike) -> Profile:
         """Nobody in particular, ranked by these counts per item. Each later one only breaks ties."""
@@ -76,9 +115,11 @@ class Pipeline:
         return Profile(popularity=ties)
 
     def recommend(self, profile: Profile, query: Query = Query()) -> ItemList:  # noqa: B008
+        if profile.scores is not None and query.algorithm is None and query.lam is None:
+            query = query._replace(algorithm="none", lam=0.0)
         query, algorithm, lam, reranker = self._settle(query)
         by_vector = (query.distance or self.model.config.diversity.distance) == "vector"
-        blocked = blocked_items(self.catalogue, query, profile.anchor)
+        blocked = blocked_items(self.catalogue, query, profile.anchors)
         candidates = self.supply.candidates(profile, query, blocked, reranker)
         if lam == "auto":
             lam = self.model.defaults.personal_lambda(candidates)
@@ -92,7 +133,10 @@ class Pipeline:
         if query.explain:
             likes, scorer = self.supply.history(profile).likes, self.model.retriever.scorer
             explanation = explain(self.catalogue, scorer, likes, candidates, picks, by_vector)
-        return place(candidates, picks, algorithm, lam, explanation)
+        listed = place(candidates, picks, algorithm, lam, explanation)
+        return (
+            listed if listed.source in ("popular", profile.source) else listed._replace(source=profile.source)
+        )
 
     def recommend_many(self, profiles: Iterable[Profile], query: Query = Query()) -> Iterator[ItemList]:  # noqa: B008
         """`recommend` for each profile in turn, with trained users scored together on all cores."""
@@ -124,7 +168,7 @@ class Pipeline:
         history, categories = self.supply.history(profile), self.catalogue.categories
         tastes = self.supply.tastes(history, self.model.retriever.most_tastes)
         subprofiles, found = split(history.likes, categories.of_items, tastes), []
-        for row, name in enumerate(categories.names.take(tastes.indices)):
+        for row, name in enumerate(map(taste_names(self.catalogue, history.likes), tastes.indices.tolist())):
             items, strengths = subprofiles.row(row)
             found.append(
                 Taste(name, tastes.values.item(row), items[np.argsort(-strengths, kind="stable")].tolist())

@@ -13,6 +13,8 @@ from polytaste_models.data.trends import Trends
 from polytaste_models.names import Aspects, Distance, Seen
 from polytaste_models.retrieval.reuse import Cached
 
+Source = Literal["personal", "similar", "bought-together", "popular"]
+
 
 @dataclass(slots=True, eq=False)
 class Profile:
@@ -27,8 +29,12 @@ class Profile:
     """Events that the trained history lacks, as `EVENT` records."""
     popularity: Floats | None = None
     """What ranks the items if the history says nothing. By default, their likes at training."""
-    anchor: int | None = None
-    """The item that the list is to resemble, and not to hold."""
+    anchors: Sequence[int] = ()
+    """The items that the list is to resemble or complete, and not to hold."""
+    scores: Floats | None = None
+    """Of every item, from `related`, in place of the recommender's."""
+    source: Source = "personal"
+    """What the list is called, unless it is only what is popular."""
     history: History | None = None
     cached: Cached | None = None
 
@@ -39,7 +45,7 @@ class Profile:
     @property
     def is_personal(self) -> bool:
         """Whether the list is to follow from a person's events."""
-        return not self.is_blank and self.popularity is None and self.anchor is None
+        return not self.is_blank and self.popularity is None and not self.anchors
 
     @property
     def as_trained(self) -> bool:
@@ -88,7 +94,7 @@ class ItemList(NamedTuple):
     scores: Floats
     algorithm: str
     lam: float
-    source: Literal["personal", "popular"]
+    source: Source
     explanation: Explanation | None = None
 
 

@@ -92,6 +92,21 @@ class Supply:
     def candidates(self, profile: Profile, query: Query, blocked: Mask, reranker: Reranker) -> Candidates:
         """Ranked by the sequence model, if there is one and the query has trends."""
         needed, depth = _needed(query, reranker), self.model.config.retrieval.candidates
+        if profile.scores is not None:
+            history = self.history(profile)
+            scope = self.scope(history, blocked, query.seen)
+            values = np.zeros((1, len(self.catalogue)), np.float32)
+            values[0, : len(profile.scores)] = profile.scores
+            scores = Scores(values, np.array([max(len(history.likes.indices), 1)], np.int32))
+            lists = self.model.retriever.select(
+                scores,
+                history.likes,
+                self.catalogue,
+                scope,
+                needed if reranker is BASE_ORDER else max(depth, needed),
+                reranker.uses_lists,
+            )
+            return self.ranked(lists, 0, query, blocked, reranker, max(depth, needed))
         trending = self.trending(query) if profile.is_personal else None
         if query.seen == "only":
             return self._again(self.history(profile), query, blocked, reranker, max(depth, needed), trending)

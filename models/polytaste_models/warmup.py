@@ -20,7 +20,7 @@ def warm(pipeline: Pipeline) -> None:
     compile_rerankers()
     catalogue = pipeline.catalogue
     best = int(catalogue.trained.popularity.argmax())
-    visitor = pipeline.similar(catalogue.ids[best])
+    visitor = pipeline.profile(None, [Event(catalogue.ids[best])])
     pipeline.recommend(visitor, Query(algorithm="subprofile", lam=0.5))
     pipeline.recommend(visitor, Query(categories=catalogue.labels.names[:1]))
     categories = dict.fromkeys(catalogue.categories.names[:1], 1.0)
@@ -30,3 +30,5 @@ def warm(pipeline: Pipeline) -> None:
     grown.recommend(grown.profile(None, [Event("")]))
     for each, item_id in ((pipeline, catalogue.ids[best]), (grown, "")):
         each.recommend(each.profile(None, [Event(item_id, "dislike")]))
+        each.recommend(each.similar(item_id))
+        each.recommend(each.bought_together([item_id], visitor))

@@ -50,6 +50,13 @@ class Operations:
         return Call("GET", (*_ITEMS, item_id, "similar"), _list, options)
 
     @operation
+    def bought_together(
+        self, item_ids: Iterable[Id], user_id: Id | None = None, **options: Unpack[PageOptions]
+    ) -> Call[lists.ItemList]:
+        body = {"item_ids": item_ids, "user_id": user_id, **options}
+        return Call("POST", ("v1", "bought-together"), _list, body=body)
+
+    @operation
     def popular(self, window: str | None = None, **options: Unpack[PageOptions]) -> Call[lists.ItemList]:
         return Call("GET", ("v1", "popular"), _list, {"window": window, **options})
 

@@ -1,5 +1,7 @@
 """The first stage: which items a list may hold."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from polytaste_models.arrays.rows import Mask, Rows
@@ -9,14 +11,14 @@ from polytaste_models.names import Seen
 from polytaste_models.query import Query
 
 
-def blocked_items(catalogue: Catalogue, query: Query, anchor: int | None = None) -> Mask:
+def blocked_items(catalogue: Catalogue, query: Query, anchors: Sequence[int] = ()) -> Mask:
     """What the list may not hold, whoever it is for. Do not write to the result."""
     blocked = catalogue.hidden.values
     if query.categories:
         blocked = blocked | catalogue.outside(query.categories)
-    if len(query.exclude) or anchor is not None:
+    if len(query.exclude) or anchors:
         blocked = blocked.copy()
-        blocked[list(query.exclude) if anchor is None else [*query.exclude, anchor]] = True
+        blocked[[*query.exclude, *anchors]] = True
     return blocked
 
 

@@ -62,6 +62,7 @@ def to_format_2(pipeline: Tree, data: NDArray[np.uint8]) -> Tree:
         "precomputed": old["precomputed"],
         "trends": None,
         "sequence": None,
+        "related": None,
     }
     if model["precomputed"]:
         model["precomputed"]["lists"]["inputs"] = None

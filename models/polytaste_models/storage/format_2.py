@@ -42,6 +42,10 @@ from polytaste_models.recommenders.neighbours import Neighbourhood
 from polytaste_models.recommenders.plsa import PLSAScorer
 from polytaste_models.recommenders.popular import PopularScorer
 from polytaste_models.recommenders.user_knn import UserKNNScorer
+from polytaste_models.related.lists import Related
+from polytaste_models.related.similar import Similar
+from polytaste_models.related.terms import Terms
+from polytaste_models.related.together import Together
 from polytaste_models.rerankers.defaults import Defaults
 from polytaste_models.rerankers.variety import Variety
 from polytaste_models.retrieval.candidates import CandidateLists
@@ -129,6 +133,22 @@ _SEQUENCE = part(
     ),
     networks=part(Networks, new=_NETWORK, own=_NETWORK),
 )
+_RELATED = part(
+    Related,
+    similar=part(
+        Similar,
+        terms=part(Terms, words=TEXTS, idf=_FLOATS, of_items=_ROWS, postings=_ROWS, openings=_INDICES),
+        trust=_FLOATS,
+        pairs=_ROWS,
+        masses=_FLOATS,
+        audiences=_FLOATS,
+        nearby=_ROWS,
+        weights=_FLOATS,
+    ),
+    together=part(
+        Together, partners=_ROWS, details=array("u1"), shares=_FLOATS, types=array("?"), weights=_FLOATS
+    ),
+)
 
 MODEL = part(
     Model,
@@ -160,6 +180,7 @@ MODEL = part(
     precomputed=optional(part(Precomputed, lists=_CANDIDATES, rows=_INDICES)),
     trends=optional(part(Trends, counts=_FLOATS, time=AS_IS)),
     sequence=optional(_SEQUENCE),
+    related=optional(_RELATED),
 )
 
 

@@ -19,6 +19,7 @@ from polytaste_models.ranking.network import Networks
 from polytaste_models.ranking.ranker import Ranker
 from polytaste_models.recommenders.base import Method, Scorer
 from polytaste_models.recommenders.blend import Blend
+from polytaste_models.related.lists import fit_related
 from polytaste_models.storage.files import check_finite
 from polytaste_models.training import choosing, tradeoff
 from polytaste_models.training.blending import blend
@@ -118,11 +119,14 @@ def _fit(dataset: Dataset, findings: Findings, networks: Networks | None, run: _
         if isinstance(method, Blend):
             findings = findings.model_copy(update={"recipe": method.recipe})
     ranker = Ranker(Features(*findings.calibration)) if findings.calibration else pipeline.model.ranker
+    run.stage("fitting related items", 0.85, 0.85)
+    related = fit_related(dataset, pipeline.model.meaning, pipeline.catalogue, run.config.seed)
     variety = pipeline.model.variety._replace(
         obscurity=findings.obscurity or pipeline.model.variety.obscurity
     )
     pipeline = replace(
-        pipeline, model=replace(pipeline.model, ranker=ranker, variety=variety, findings=findings)
+        pipeline,
+        model=replace(pipeline.model, ranker=ranker, variety=variety, findings=findings, related=related),
     )
     if findings.chosen:
         pipeline = pipeline.with_defaults(findings.chosen.algorithm, findings.chosen.lam)

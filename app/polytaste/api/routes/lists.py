@@ -21,6 +21,7 @@ from polytaste.api.schemas.requests import PathId
 from polytaste.api.service import Service
 from polytaste.services.serving import View
 from polytaste.store.records import VisitorEvent
+from polytaste_models import Profile
 
 _BATCH_STEP = 250
 """So many users of a batch are scored together. Between two steps, an abandoned batch stops."""
@@ -56,6 +57,21 @@ async def similar(service: Injected, item_id: PathId, query: Annotated[requests.
     view = service.serving.model(query.model).view
     profile = view.similar(item_id)
     return await _run(_lane(query), lambda: lists.page(view, profile, query, query.cursor, None))
+
+
+@router.post("/v1/bought-together", response_model=ItemList)
+async def bought_together(service: Injected, body: requests.BasketBody) -> Json:
+    """What completes this basket."""
+    view = service.serving.model(body.model).view
+    basket = [item_id for item_id in body.item_ids if item_id not in view.deleted]
+    lane = _lane(body) or (None if len(basket) < costs.LONG_VISIT else lanes.BRIEF)
+
+    def answer(view: View, user: Profile | None) -> Json:
+        return lists.page(view, view.pipeline.bought_together(basket, user), body, body.cursor, body.user_id)
+
+    if body.user_id is None:
+        return _counted(service, await _run(lane, lambda: answer(view, None)))
+    return _counted(service, await _for_user(view, body.user_id, lane, answer))
 
 
 @router.get("/v1/popular", response_model=PopularList)

@@ -42,7 +42,7 @@ class ItemList(Ranked):
     model: str = Field(examples=["default"])
     version: int = Field(examples=[3])
     source: str = Field(
-        description="`personal`, `similar`, or `popular` where there is no usable history.",
+        description="`personal`, `similar`, `bought-together`, or `popular` where nothing is known.",
         examples=["personal"],
     )
     next_cursor: str | None = Field(description="Null when the catalogue or the cursor's depth has run out.")

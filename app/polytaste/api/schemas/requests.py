@@ -146,6 +146,20 @@ class VisitorBody(_InJson, PageQuery, _Visit):
     model_config = _example(events=[{"item_id": "1"}, {"item_id": "2", "type": "purchase"}], n=10)
 
 
+class BasketBody(_InJson, PageQuery):
+    model_config = _example(item_ids=["1", "2"], n=10)
+
+    item_ids: list[Id] = Field(
+        min_length=1,
+        max_length=limits.MAX_FILTER_VALUES,
+        fail_fast=True,
+        description="The basket. Unknown items are left out.",
+    )
+    user_id: Id | None = Field(
+        default=None, description="Whose earlier purchases count too, and may be listed."
+    )
+
+
 class VisitorTastesBody(TastesQuery, _Visit):
     model_config = _example(events=[{"item_id": "1"}])
 
