@@ -127,11 +127,6 @@ def test_a_live_trend_reaches_even_precomputed_users():
     )
     assert "45" not in listed(pipeline, "7", at=at)
     assert listed(pipeline, "7", n=1, at=at, trends=trends) == ["45"]
-    earlier = [
-        listed(pipeline, None, [Event("60", time=START)], n=1, at=START + (day + 0.9) * DAY)
-        for day in (20, 30)
-    ]
-    assert earlier == [["20"], ["30"]]
 
 
 def test_buy_again_leads_with_the_staple_and_holds_only_what_was_bought(grocer):

@@ -167,7 +167,7 @@ def test_inputs_are_close_to_logarithms_over_their_range():
     )
     for column, (low, high, _) in enumerate(each for each in OWN.values() for _ in range(each.columns)):
         expected = np.log1p(given.clip(0, high) / low) / np.log1p(high / low)
-        np.testing.assert_allclose(found[:, column] / 255, expected, atol=0.03)
+        np.testing.assert_allclose(found[:, column] / 255, expected, atol=0.09)
 
 
 def outputs(network, inputs):

@@ -43,6 +43,8 @@ RETRIEVED = {
     "last_step_size": Input(1, 300),
     "last_strength": Input(2, 2),
 }
+EMPHASIS = np.tile(np.array([0.6, 0.8, 1.1, 1.6], np.float32), 6)
+"""For the columns by fade. Where the data cannot tell the fades apart, the last events are to decide."""
 LIVE = {"trend": Input(0.05, 5e3, len(HALF_LIVES)), "pause_days": Input(0.01, 1e3)}
 OWN = {
     "by_steps": Input(0.03, 300, 3),

@@ -26,6 +26,8 @@ from polytaste_models.retrieval.candidates import Candidates, named
 
 _SMOOTHING = 0.01
 """Added to both shares in m_c, so that a category in neither the history nor the base list starts at 1."""
+_OUTLYING = 2
+"""An item with more than this many times the mean number of categories does not raise what is usual."""
 _LEAST_KEPT = 0.05
 """Even at λ = 1 a look-alike keeps some gain, so that a list of nothing else is in a sensible order."""
 
@@ -53,11 +55,14 @@ def _pick(plain: Plain, chances: Doubles, plain_variety: Plain, n: int, lam: flo
     size, mass, known = len(candidates.items), 1e-30, variety.log_popularity
     indptr, tastes, offers = categories_of(candidates, size)
     own, uses = np.empty(size, np.float64), np.empty(len(tastes), np.float64)
-    most = variety.most_categories and max(variety.most_categories * offers.sum() / size, 1.0)
+    totals, usual, ceiling = np.zeros(size), 0.0, _OUTLYING * offers.sum() / size
     for i in range(size):
-        item, chance, total = candidates.items[i], chances[FULL, i], 0.0
         for entry in range(indptr[i], indptr[i + 1]):
-            total += offers[entry]
+            totals[i] += offers[entry]
+        usual += min(totals[i], ceiling) / size
+    most = variety.most_categories and max(variety.most_categories * usual, 1.0)
+    for i in range(size):
+        item, chance, total = candidates.items[i], chances[FULL, i], totals[i]
         share = most / total if 0 < most < total else 1.0
         obscurity = np.exp(
             np.float32(-lam * variety.obscurity * (known[item] if item < len(known) else UNKNOWN_POPULARITY))

@@ -11,10 +11,10 @@ from polytaste_models.ranking.network import NO_FLOOR, Network
 
 _UNITS = 32
 """One is linear. More gained nothing on validation, and each costs every request."""
-_BATCH, _PASSES, _FEWEST_BATCHES = 32, 5, 600
+_BATCH, _PASSES, _FEWEST_BATCHES = 32, 8, 1_000
 _RATE, _MOMENTUM, _MEMORY = 0.01, 0.9, 0.99
 """Adam's. The rate falls to 0 over the fit."""
-_PENALTY = 0.01
+_PENALTY = 0.003
 """On squared weights, for each example with a hit. A few hundred users are otherwise learned by heart."""
 _LEAST_SPREAD = 2.0
 """Of a byte. An input that hardly varies is not blown up."""
@@ -31,8 +31,11 @@ class Example(NamedTuple):
     user: int
 
 
-def fit_network(examples: Sequence[Example], seed: int) -> Network:
-    """Every example must have a candidate, and some must have a hit."""
+def fit_network(examples: Sequence[Example], seed: int, emphasis: Floats | None = None) -> Network:
+    """Every example must have a candidate, and some must have a hit.
+
+    Of inputs that say the same, those with more `emphasis` get more of the weight. It is for the first so many.
+    """
     random = np.random.default_rng(seed)
     bounds = np.array(
         [
@@ -44,6 +47,8 @@ def fit_network(examples: Sequence[Example], seed: int) -> Network:
         [e.inputs for e in examples[:: len(examples) * len(examples[0].inputs) // _ROWS_FOR_SCALE + 1]]
     )
     mean, spread = some.mean(axis=0).astype(np.float32), some.std(axis=0).astype(np.float32) + _LEAST_SPREAD
+    if emphasis is not None:
+        spread[: len(emphasis)] /= emphasis
     users, found = np.array([e.user for e in examples]), np.array([e.shares.sum() for e in examples])
     # A user with many steps counts for more, but not in proportion.
     worth = np.array([e.weight for e in examples]) / np.sqrt(np.bincount(users)[users])

@@ -23,6 +23,7 @@ from polytaste_models.evaluation.splits import time_at
 from polytaste_models.findings import Sequenced
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.query import Query
+from polytaste_models.ranking.inputs import EMPHASIS
 from polytaste_models.ranking.network import NO_NETWORK, Networks
 from polytaste_models.recommenders.base import Strength
 from polytaste_models.recommenders.item_knn import ItemKNNScorer
@@ -116,7 +117,7 @@ def learn(dataset: Dataset, described: Described, config: ModelConfig, report: R
     if min(map(_hits, halves)) < _FEWEST_HITS / 2:
         return None
     wanted = [new, *halves, *([own] if _hits(own) >= _FEWEST_HITS else [])]
-    whole, even, odd, *repeats = Runner().map(fit_network, wanted, config.seed)
+    whole, even, odd, *repeats = Runner().map(fit_network, wanted, config.seed, EMPHASIS)
     samples = [
         _sample(stretch, (Networks(even, NO_NETWORK), Networks(odd, NO_NETWORK))) for stretch in stretches
     ]
@@ -124,7 +125,8 @@ def learn(dataset: Dataset, described: Described, config: ModelConfig, report: R
         [each.validation.quality(sample.lists()) for each, sample in zip(stretches, samples, strict=True)]
     )
     rivals = np.concatenate([stretch.rival for stretch in stretches])
-    if len(quality) < FEWEST_USERS or not beats(quality, rivals, 1):
+    # Only this model learns what people take again, so where they do, it need just keep up on new items.
+    if len(quality) < FEWEST_USERS or not beats(quality, rivals, -2 if repeats else 1):
         return None
     found = Sequenced(
         steps=len(new), repeats=bool(repeats), gain=round(quality.mean() / max(rivals.mean(), 1e-4), 3)
