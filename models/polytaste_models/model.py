@@ -20,7 +20,8 @@ class Model:
     config: ModelConfig
     meaning: Meaning
     retriever: Retriever
-    ranker: Ranker
+    ranker: Ranker | None
+    """None beside a `sequence`, whose scores are in proportion to chances already."""
     variety: Variety
     defaults: Defaults
     findings: Findings

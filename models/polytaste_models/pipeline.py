@@ -25,7 +25,7 @@ from polytaste_models.data.scales import Scale
 from polytaste_models.errors import ModelError
 from polytaste_models.model import Model
 from polytaste_models.query import ItemList, Profile, Query, Source, Taste
-from polytaste_models.rerankers import BASE_ORDER, RERANKERS, Reranker, choose
+from polytaste_models.rerankers import BASE_ORDER, EVERYTHING, Reranker, choose
 from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.subprofiles import split
 from polytaste_models.rules.eligible import blocked_items
@@ -158,7 +158,7 @@ class Pipeline:
 
     def prefetch(self, profiles: Sequence[Profile], query: Query = Query()) -> None:  # noqa: B008
         """Get these profiles' candidates ready for any algorithm, with trained users scored on all cores."""
-        query, reranker = self._settle(query)[0], RERANKERS["subprofile"]
+        query, reranker = self._settle(query)[0], EVERYTHING
         self.supply.prefetch(profiles, query, reranker)
         for profile in profiles:
             if profile.cached is None and query.seen == "exclude":

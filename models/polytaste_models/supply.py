@@ -93,20 +93,9 @@ class Supply:
         """Ranked by the sequence model, if there is one and the query has trends."""
         needed, depth = _needed(query, reranker), self.model.config.retrieval.candidates
         if profile.scores is not None:
-            history = self.history(profile)
-            scope = self.scope(history, blocked, query.seen)
-            values = np.zeros((1, len(self.catalogue)), np.float32)
-            values[0, : len(profile.scores)] = profile.scores
-            scores = Scores(values, np.array([max(len(history.likes.indices), 1)], np.int32))
-            lists = self.model.retriever.select(
-                scores,
-                history.likes,
-                self.catalogue,
-                scope,
-                needed if reranker is BASE_ORDER else max(depth, needed),
-                reranker.uses_lists,
+            return self._by(
+                profile.scores, self.history(profile), query, blocked, reranker, max(depth, needed)
             )
-            return self.ranked(lists, 0, query, blocked, reranker, max(depth, needed))
         trending = self.trending(query) if profile.is_personal else None
         if query.seen == "only":
             return self._again(self.history(profile), query, blocked, reranker, max(depth, needed), trending)
@@ -130,7 +119,7 @@ class Supply:
         if sequence is None or lists.inputs is None or query.trends is None or not lists.likes.item(row):
             return unpack(lists, row, *wanted)
         chances = sequence.chances(lists, row, query.trends, time() if query.at is None else query.at)
-        return unpack(lists, row, *wanted, chances, depth)
+        return unpack(lists, row, *wanted, chances, depth, not reranker.uses_chances)
 
     def prefetch(self, profiles: Sequence[Profile], query: Query, reranker: Reranker) -> None:
         """Cache, in blocks on all cores, the candidates that unchanged users would each compute alone."""
@@ -182,14 +171,25 @@ class Supply:
             lists = self.retrieve(history, self.scope(history, crowding, "only"), depth, True, None, trending)
             if lists.likes.item(0):
                 return self.ranked(lists, 0, query, others, reranker, depth)
-        scores = Scores(
-            habit_scores(history.likes, habits(history, self.model.meaning)), np.ones(1, np.int32)
+        scores = np.zeros(len(self.catalogue), np.float32)
+        scores[history.likes.indices] = habit_scores(habits(history, self.model.meaning))
+        return self._by(scores, history, query, others, reranker, depth)
+
+    def _by(
+        self, scores: Floats, history: History, query: Query, blocked: Mask, reranker: Reranker, depth: int
+    ) -> Candidates:
+        """By these scores, in place of the model's. Items beyond them score 0."""
+        values = np.zeros((1, len(self.catalogue)), np.float32)
+        values[0, : len(scores)] = scores
+        given, scope = (
+            Scores(values, np.maximum(history.likes.lengths, 1).astype(np.int32)),
+            self.scope(history, blocked, query.seen),
         )
-        scope = self.scope(history, others, "only")
+        depth = query.n if reranker is BASE_ORDER else depth
         lists = self.model.retriever.select(
-            scores, history.likes, self.catalogue, scope, depth, reranker.uses_lists
+            given, history.likes, self.catalogue, scope, depth, reranker.uses_lists
         )
-        return self.ranked(lists, 0, query, others, reranker, depth)
+        return self.ranked(lists, 0, query, blocked, reranker, depth)
 
     def _aversions(self, history: History) -> Rows:
         categories, power = self.catalogue.categories.of_items, self.model.meaning.feedback.aversion
@@ -226,13 +226,17 @@ class Supply:
         assert self.model.precomputed is not None and profile.user is not None
         lists = self.model.precomputed.lists
         found = self.ranked(lists, row, query, blocked, reranker, self.model.config.retrieval.candidates)
-        has_newcomers = len(self.catalogue.newcomers.values) > 0
-        base = self._base(lists, row, blocked) if has_newcomers and lists.inputs else found
-        if base.base < max(needed, 1):
+        if found.base < max(needed, 1):
             return None
-        if has_newcomers and self._outranked(base, needed, self.histories.items(profile.user), 0):
-            return None
-        return found
+        if not len(self.catalogue.newcomers.values):
+            return found
+        # A sequence model ranks all that was retrieved, and a newcomer keeps its place there.
+        base, place = (
+            (lists.retrieved(row), query.n)
+            if lists.inputs
+            else ((found.items[: found.base], found.scores[: found.base]), needed)
+        )
+        return None if self._outranked(*base, place, self.histories.items(profile.user), 0) else found
 
     def _cached(self, profile: Profile, reranker: Reranker, trending: Floats | None) -> Cached:
         cached = profile.cached
@@ -258,9 +262,9 @@ class Supply:
             return False
         if not len(catalogue.newcomers.values):
             return True
-        found = self._base(cached.lists, cached.row, np.zeros(len(catalogue), np.bool_))
+        items, scores = cached.lists.retrieved(cached.row)
         unlisted = np.concatenate((history.seen.indices, history.ignored.indices, cached.passed_over))
-        return found.base > 0 and not self._outranked(found, found.base, unlisted, cached.revision)
+        return len(items) > 0 and not self._outranked(items, scores, len(items), unlisted, cached.revision)
 
     def _compute(
         self, history: History, with_lists: bool, popularity: Floats | None, trending: Floats | None
@@ -289,14 +293,10 @@ class Supply:
             computed.append(Cached(lists, row, with_lists, catalogue.revision, passed_over))
         return computed
 
-    def _outranked(self, found: Candidates, place: int, unlisted: Indices, since: int) -> bool:
+    def _outranked(self, items: Indices, scores: Floats, place: int, unlisted: Indices, since: int) -> bool:
         return outranked(
-            found, place, unlisted, self.catalogue, since, proxy_trust(self.model.retriever.scorer)
+            items, scores, place, unlisted, self.catalogue, since, proxy_trust(self.model.retriever.scorer)
         )
-
-    def _base(self, lists: CandidateLists, row: int, blocked: Mask) -> Candidates:
-        """R as it was retrieved."""
-        return unpack(lists, row, blocked, self.catalogue.categories.of_items, False, False)
 
 
 def _needed(query: Query, reranker: Reranker) -> int:

@@ -140,7 +140,10 @@ def test_flagship_with_variety(trial):
     variety = Variety(signatures, np.log(popularity), 1.0, 0.5, 1.0, 0.7, 0.3)
     case.ranked = case.ranked._replace(variety=variety[:])
     (b, p), totals, sets = case.chances, case.w.sum(axis=1), [set(np.flatnonzero(w)) for w in case.w]
-    shared = case.w * np.minimum(1, max(totals.clip(max=2 * totals.mean()).mean(), 1) / totals.clip(min=1e-9))[:, None]
+    shared = (
+        case.w
+        * np.minimum(1, max(totals.clip(max=2 * totals.mean()).mean(), 1) / totals.clip(min=1e-9))[:, None]
+    )
     present = case.s[:BASE] @ case.w[:BASE]
     start = np.sqrt((case.p + 0.01) / (present / present.sum() + 0.01)) / max(shared.sum() / SIZE, 1)
     left = 1 - case.w * ((p + (1 - p) * lam**4) / 2)[:, None]

@@ -11,19 +11,20 @@ from polytaste_models.catalogue.text import describe
 from polytaste_models.data.trends import Likes, Trends, coarse
 from polytaste_models.ranking.inputs import (
     OWN,
+    OWN_SCALES,
     OWN_WIDTH,
     RETRIEVED,
     WIDTH,
     Inputs,
     Moment,
-    encode,
     read_inputs,
+    to_bytes,
     width,
 )
 from polytaste_models.ranking.network import NO_FLOOR, Network, Networks
 from polytaste_models.sequence import likeness
-from polytaste_models.sequence.habits import habits
-from polytaste_models.sequence.links import Links
+from polytaste_models.sequence.habits import HABIT, habits
+from polytaste_models.sequence.links import Links, towards
 from polytaste_models.sequence.steps import Recent, Steps
 from polytaste_models.training.network import Example, fit_network
 
@@ -103,7 +104,9 @@ def test_links_from_a_faded_history(world):
         "uif,ijk->ujkf", weights / np.sqrt(weights.sum(axis=1, keepdims=True)), linked(world)
     )
     np.testing.assert_allclose(
-        links.towards(world.everything, world.recent), expected.reshape(-1, 16), atol=1e-3
+        towards(links.mixed, links.counts, links.unit, world.everything, world.recent),
+        expected.reshape(-1, 16),
+        atol=1e-3,
     )
 
 
@@ -115,7 +118,7 @@ def test_likeness_is_the_cosine_with_the_faded_sum(world):
         -1, 4
     )
     np.testing.assert_allclose(likeness.by_words(words, world.recent, world.everything), expected, atol=1e-4)
-    summed = likeness.sum_of(3 * dense, np.ones(ITEMS, np.float32), world.recent)
+    summed = likeness.sums_of(3 * dense, np.ones(ITEMS, np.float32), world.recent)
     np.testing.assert_allclose(likeness.by_vectors(3 * dense, summed, world.everything), expected, atol=1e-4)
 
 
@@ -136,6 +139,10 @@ def test_habits(world):
         assert (habit["steps_since"], habit["days_since"]) == (back[0], days[0])
         assert habit["interval"] == pytest.approx(np.diff(days).mean() if len(days) > 1 else 0)
         assert habit["regularity"] == pytest.approx(len(taken) / (back[-1] + 2))
+
+
+def test_a_habit_is_in_the_order_of_the_inputs():
+    assert list(HABIT.names) == [*OWN, "days_since"]
 
 
 def test_trends_count_a_person_once_a_day_in_whatever_order_likes_come(world):
@@ -162,9 +169,7 @@ def test_time_passes_in_coarse_steps():
 
 def test_inputs_are_close_to_logarithms_over_their_range():
     given = np.array([-1, 0, 0.001, 0.05, 0.3, 1, 7, 250, 1e9])
-    found = encode(
-        OWN, len(given), {name: given if each.columns == 1 else given[:, None] for name, each in OWN.items()}
-    )
+    found = to_bytes(given[:, None].repeat(width(OWN), axis=1).astype(np.float32), OWN_SCALES)
     for column, (low, high, _) in enumerate(each for each in OWN.values() for _ in range(each.columns)):
         expected = np.log1p(given.clip(0, high) / low) / np.log1p(high / low)
         np.testing.assert_allclose(found[:, column] / 255, expected, atol=0.09)
@@ -180,9 +185,9 @@ def test_chances_are_shares_beside_an_outside_place_times_the_factors(seed):
     random, size, own = np.random.default_rng(seed), 300, 20
 
     def network(columns):
-        units = np.array([random.normal(size=8), [NO_FLOOR, *[0] * 7], random.normal(size=8)], np.float32)
+        units = np.array([random.normal(size=32), [NO_FLOOR, *[0] * 31], random.normal(size=32)], np.float32)
         bounds = np.array([[20] * columns, [230] * columns], np.uint8)
-        return Network(bounds, random.normal(0, 0.002, (columns, 8)).astype(np.float32), units)
+        return Network(bounds, random.normal(0, 0.002, (columns, 32)).astype(np.float32), units)
 
     def some(*shape):
         return random.random(shape, np.float32)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from polytaste_models.arrays.jit import kernel, leaf
+from polytaste_models.arrays.jit import inner, kernel, leaf
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -151,6 +151,17 @@ class Rows(NamedTuple):
         from scipy.sparse import csr_array
 
         return csr_array((self.values, self.indices, self.indptr), shape=(self.count, self.width))
+
+
+@inner
+def owners_of(indptr: Offsets) -> NDArray[np.uint32]:
+    """The row of each entry. One loop over all entries spares the wrong guess at the end of each short row."""
+    owners, row = np.zeros(indptr[-1] + 1, np.uint32), np.uint32(0)
+    for start in indptr[1:]:
+        owners[np.uint64(start)] += 1
+    for entry in range(len(owners)):
+        row = owners[entry] = np.uint32(row + owners[entry])
+    return owners[:-1]
 
 
 @kernel

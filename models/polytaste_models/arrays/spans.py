@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polytaste_models.arrays.jit import kernel
-from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows, owners_of
 
 
 class Spans(NamedTuple):
@@ -41,14 +41,14 @@ class Spans(NamedTuple):
 @kernel
 def take_rows(spans: Spans, rows: Indices) -> Rows:
     bounds, indptr = spans.bounds, np.zeros(len(rows) + 1, np.int64)
+    shifts = np.empty(len(rows), np.int64)
     for slot in range(len(rows)):
-        indptr[slot + 1] = indptr[slot] + bounds[rows[slot], 1] - bounds[rows[slot], 0]
+        start, stop = bounds[np.uint32(rows[slot]), 0], bounds[np.uint32(rows[slot]), 1]
+        indptr[slot + 1], shifts[slot] = indptr[slot] + stop - start, start - indptr[slot]
     indices, values = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
-    for slot in range(len(rows)):
-        source = np.uint64(bounds[rows[slot], 0])
-        for entry in range(np.uint64(indptr[slot]), np.uint64(indptr[slot + 1])):
-            indices[entry], values[entry] = spans.indices[source], spans.values[source]
-            source += np.uint64(1)
+    for entry, slot in enumerate(owners_of(indptr)):
+        source = np.uint64(entry + shifts[slot])
+        indices[entry], values[entry] = spans.indices[source], spans.values[source]
     return Rows(indptr, indices, values, spans.width)
 
 

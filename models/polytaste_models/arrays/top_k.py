@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polytaste_models.arrays.jit import kernel, leaf
+from polytaste_models.arrays.jit import inner, kernel, leaf
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.arrays.spans import Spans
 
 Keys = NDArray[np.int64]
+_FEW = 512
 _LAST = 0xFFFFFFFF
 _BLOCKED = -0x7F800001  # the order of minus infinity
 
@@ -82,6 +83,25 @@ def best_of(scores: Floats, heap: Keys, out: Indices) -> int:
             found += 1
         _sink(heap, last, heap[last])
     return found
+
+
+@inner
+def best_of_few(scores: Floats, k: int, out: Indices) -> int:
+    """As `best_of`. In a short row, counting the better scores is vectorised, and far quicker than a heap."""
+    if len(scores) > _FEW:
+        return best_of(scores, np.empty(min(k, len(scores)) + 1, np.int64), out)
+    padded, found = np.full(-(-len(scores) // 32) * 32, -np.inf, np.float32), 0
+    for position in range(len(scores)):
+        padded[position], out[position] = scores[position], -1
+    for position, score in enumerate(scores):
+        if score > -np.inf:
+            place, found = np.int32(0), found + 1
+            for other in range(len(padded)):
+                place = np.int32(place + np.int32(padded[other] > score))
+            while out[place] >= 0:
+                place += 1
+            out[place] = position
+    return min(found, k)
 
 
 @kernel

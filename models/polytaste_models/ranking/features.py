@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from polytaste_models.arrays.jit import inner, kernel
-from polytaste_models.arrays.rows import Doubles
+from polytaste_models.arrays.rows import Doubles, Rows, owners_of
 from polytaste_models.ranking.relevance import base_mass, presence, relative, taste_weights
 from polytaste_models.retrieval.candidates import Candidates
 
@@ -91,12 +91,17 @@ def _log_relative_score(scores: Doubles) -> Doubles:
 @inner
 def _backing(candidates: Candidates, scales: Doubles) -> Doubles:
     """Σ_c p(c|u) s(i|u_c) / scale_c for each candidate."""
-    evidence, column = candidates.evidence, np.zeros(len(candidates.scores), np.float64)
     for slot in range(len(scales)):
         scales[slot] = candidates.weights[slot] / max(scales[slot], _TINY)
-    for i in range(len(column)):
-        for entry in range(evidence.indptr[i], evidence.indptr[i + 1]):
-            column[i] += scales[evidence.indices[entry]] * evidence.values[entry]
+    return _summed(candidates.evidence, scales)
+
+
+@inner
+def _summed(rows: Rows, weights: Doubles) -> Doubles:
+    """rows @ weights"""
+    column = np.zeros(len(rows.indptr) - 1, np.float64)
+    for entry, i in enumerate(owners_of(rows.indptr)):
+        column[i] += weights[np.uint32(rows.indices[entry])] * rows.values[entry]
     return column
 
 
@@ -106,12 +111,9 @@ def _subprofile_score(candidates: Candidates, wanted: Doubles) -> Doubles:
     best = np.zeros(len(candidates.weights), np.float64)
     for entry in range(len(evidence.indices)):
         best[evidence.indices[entry]] = max(best[evidence.indices[entry]], evidence.values[entry])
-    column = _backing(candidates, best)
+    column, affinity = _backing(candidates, best), _summed(categories, wanted)
     for i in range(len(column)):
-        affinity = 0.0
-        for entry in range(categories.indptr[i], categories.indptr[i + 1]):
-            affinity += categories.values[entry] * wanted[categories.indices[entry]]
-        column[i] /= max(affinity, column[i], _TINY)
+        column[i] /= max(affinity[i], column[i], _TINY)
     return column
 
 
@@ -128,11 +130,9 @@ def _subprofile_lift(candidates: Candidates, scores: Doubles) -> Doubles:
 
 @inner
 def _neglect(candidates: Candidates, wanted: Doubles, present: Doubles) -> Doubles:
-    categories, column = candidates.categories, np.empty(len(candidates.scores), np.float64)
+    for category in range(len(present)):
+        present[category] = wanted[category] / (present[category] + _PRESENCE_OFFSET)
+    column = _summed(candidates.categories, present)
     for i in range(len(column)):
-        neglect = 0.0
-        for entry in range(categories.indptr[i], categories.indptr[i + 1]):
-            category = categories.indices[entry]
-            neglect += categories.values[entry] * wanted[category] / (present[category] + _PRESENCE_OFFSET)
-        column[i] = np.log(np.float32(_NEGLECT_OFFSET + neglect))
+        column[i] = np.log(np.float32(_NEGLECT_OFFSET + column[i]))
     return column

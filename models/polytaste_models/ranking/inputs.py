@@ -4,11 +4,12 @@ A value x becomes log(x + low), stretched from x = 0 to x = high over the 256 st
 candidates keep their `RETRIEVED` and `OWN` bytes. The `LIVE` ones are added at each request.
 """
 
+from collections import namedtuple
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from polytaste_models.arrays.jit import Plain, inner, kernel, leaf
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask, Offsets, offsets
@@ -59,6 +60,8 @@ OWN = {
 """Of an item that the user already likes. The days since they last took it, which is live, come after these."""
 _DAYS_SINCE = Input(1, 1e3)
 
+_Columns: Any = namedtuple("_Columns", list(RETRIEVED))  # type: ignore[misc]
+
 
 def width(inputs: Mapping[str, Input]) -> int:
     return sum(each.columns for each in inputs.values())
@@ -73,20 +76,14 @@ def scales(inputs: Mapping[str, Input]) -> Floats:
     return np.ascontiguousarray(np.column_stack((table, 255 / spread)).T, np.float32)
 
 
-_SCALES = {id(RETRIEVED): scales(RETRIEVED), id(OWN): scales(OWN)}
+RETRIEVED_SCALES, OWN_SCALES = scales(RETRIEVED), scales(OWN)
+AT = _Columns(*np.cumsum([0, *(each.columns for each in RETRIEVED.values())])[:-1].tolist())
+"""The first column of each of `RETRIEVED`."""
 _LIVE_SCALES = scales(LIVE | {"days_since": _DAYS_SINCE})
 _TRENDS, _RETRIEVED, _OWN = len(HALF_LIVES), width(RETRIEVED), width(OWN)
-WIDTH = _RETRIEVED + width(LIVE)
+WIDTH = -(-(_RETRIEVED + width(LIVE)) // 8) * 8
+"""Filled up with a zero to whole vectors. `RETRIEVED` is copied two bytes at a time, so its width is even."""
 OWN_WIDTH = WIDTH + _OWN + 1
-
-
-def encode(inputs: Mapping[str, Input], count: int, values: Mapping[str, ArrayLike]) -> Bytes:
-    """[count, columns] from each input's values."""
-    table, start = np.empty((count, width(inputs)), np.float32), 0
-    for name, (_, _, columns) in inputs.items():
-        table[:, start if columns == 1 else slice(start, start + columns)] = values[name]
-        start += columns
-    return _encode(table, _SCALES[id(inputs)])
 
 
 @leaf
@@ -99,7 +96,7 @@ def _byte(value: float, scale: Floats, column: int) -> np.uint8:
 
 
 @kernel
-def _encode(table: Floats, scale: Floats) -> Bytes:
+def to_bytes(table: Floats, scale: Floats) -> Bytes:
     encoded = np.empty(table.shape, np.uint8)
     for row in range(len(table)):
         for column in range(table.shape[1]):
@@ -148,18 +145,24 @@ def inputs_at(kept: Inputs, items: Indices, start: int, user: int, moment: Momen
     """[candidates, `WIDTH`] and [own items, `OWN_WIDTH`], for a user whose candidates begin at `start`."""
     first, owned = kept.own_indptr[user], kept.own_indptr[user + 1] - kept.own_indptr[user]
     shared, own = np.empty((len(items), WIDTH), np.uint8), np.empty((owned, OWN_WIDTH), np.uint8)
-    (counts, usual, weights, pause), retrieved, scale = moment, kept.retrieved[start:], _LIVE_SCALES
+    (counts, usual, weights, pause), retrieved, scale = (
+        moment,
+        kept.retrieved[start:].view(np.uint16),
+        _LIVE_SCALES,
+    )
+    words = shared.view(np.uint16)
     paused = _byte(pause / DAY, scale, _TRENDS)
     for row in range(len(items)):
         item = np.uint32(items[row])
-        for column in range(_RETRIEVED):
-            shared[row, column] = retrieved[row, column]
+        words[row, WIDTH // 2 - 1] = 0
+        for word in range(_RETRIEVED // 2):
+            words[row, word] = retrieved[row, word]
         prior = usual[item] if item < len(usual) else np.float32(0)
         for speed in range(_TRENDS):
             count = counts[item, speed] if item < len(counts) else np.float32(0)
             share = count * weights[0, speed] + prior * weights[1, speed]
             shared[row, _RETRIEVED + speed] = _byte(share, scale, speed)
-        shared[row, WIDTH - 1] = paused
+        shared[row, _RETRIEVED + _TRENDS] = paused
     for row in range(owned):
         for column in range(WIDTH):
             own[row, column] = shared[len(items) - owned + row, column]

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytaste_models.arrays.jit import Plain, inner, kernel
+from polytaste_models.arrays.jit import Plain, inner, kernel, leaf
 from polytaste_models.arrays.rows import Floats, Indices
-from polytaste_models.ranking.inputs import Bytes, Inputs, Moment, inputs_at
+from polytaste_models.ranking.inputs import WIDTH, Bytes, Inputs, Moment, inputs_at
 
+UNITS = 32
+"""One is linear. Each costs every request."""
 NO_FLOOR = -1e30
 _ROWS_AT_ONCE = 128
 """BLAS would share a larger product out among threads, which take longer to wake than it takes."""
@@ -41,25 +43,33 @@ class Networks(NamedTuple):
         return _chances(self.new[:], self.own[:], kept[:], items, start, user, moment[:])
 
 
+@leaf
+def _clip(inputs: Bytes, bounds: Bytes, row: int, column: int) -> np.int32:
+    return np.int32(min(max(inputs[row, column], bounds[0, column]), bounds[1, column]))
+
+
 @inner
 def _shares(network: Network, inputs: Bytes, shares: Floats) -> None:
     if not len(inputs):
         return
-    (bounds, weights, units), clipped = network, np.empty(inputs.shape, np.float32)
-    for row in range(len(inputs)):
-        for column in range(inputs.shape[1]):
-            clipped[row, column] = np.int32(
-                min(max(inputs[row, column], bounds[0, column]), bounds[1, column])
-            )
-    hidden, peak = np.empty((len(inputs), weights.shape[1]), np.float32), np.float32(0)
-    for row in range(0, len(inputs), _ROWS_AT_ONCE):
-        np.dot(clipped[row : row + _ROWS_AT_ONCE], weights, hidden[row : row + _ROWS_AT_ONCE])
-    for row in range(len(inputs)):
-        output = np.float32(0)
-        for unit in range(units.shape[1]):
-            value, floor = hidden[row, unit] + units[0, unit], units[1, unit]
-            output += units[2, unit] * (value if value > floor else floor)
-        shares[row], peak = output, max(peak, output)
+    (bounds, weights, units), peak = network, np.float32(0)
+    clipped = np.empty((_ROWS_AT_ONCE, inputs.shape[1]), np.float32)
+    hidden = np.empty((_ROWS_AT_ONCE, UNITS), np.float32)
+    for first in range(0, len(inputs), _ROWS_AT_ONCE):
+        block = inputs[first : first + _ROWS_AT_ONCE]
+        for row in range(len(block)):
+            # A loop of a fixed length is vectorised whole.
+            for column in range(WIDTH):
+                clipped[row, column] = _clip(block, bounds, row, column)
+            for column in range(WIDTH, inputs.shape[1]):
+                clipped[row, column] = _clip(block, bounds, row, column)
+        np.dot(clipped[: len(block)], weights, hidden[: len(block)])
+        for row in range(len(block)):
+            output = np.float32(0)
+            for unit in range(UNITS):
+                value, floor = hidden[row, unit] + units[0, unit], units[1, unit]
+                output += units[2, unit] * (value if value > floor else floor)
+            shares[first + row], peak = output, max(peak, output)
     total = np.exp(-peak)
     for row in range(len(inputs)):
         shares[row] = np.exp(shares[row] - peak)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polytaste_models.arrays.jit import inner
-from polytaste_models.arrays.rows import Doubles, Floats
+from polytaste_models.arrays.rows import Doubles, Floats, owners_of
 from polytaste_models.retrieval.candidates import Candidates
 
 
@@ -48,8 +48,6 @@ def presence(candidates: Candidates, scores: Doubles) -> Doubles:
     """Σ_{i∈R} p(i|u) w(c, i) for every category, from `relative` scores: how much of R it has."""
     categories, mass = candidates.categories, base_mass(candidates, scores)
     present = np.zeros(categories.width, np.float64)
-    for i in range(candidates.base):
-        share = scores[i] / mass
-        for entry in range(categories.indptr[i], categories.indptr[i + 1]):
-            present[categories.indices[entry]] += share * categories.values[entry]
+    for entry, i in enumerate(owners_of(categories.indptr[: candidates.base + 1])):
+        present[np.uint32(categories.indices[entry])] += scores[i] * (1 / mass) * categories.values[entry]
     return present

@@ -34,11 +34,12 @@ class Reranker(NamedTuple):
     uses_chances: bool = False
 
     def rank(
-        self, candidates: Candidates, ranker: Ranker, variety: Variety, vectors: VectorColumn | None
+        self, candidates: Candidates, ranker: Ranker | None, variety: Variety, vectors: VectorColumn | None
     ) -> Ranked:
         """Run as much of the rank stage as this method reads. Distance is by `vectors`, if there are any."""
         if self.uses_chances and candidates.base:
-            return Ranked(candidates, ranker.chances(candidates), NO_VECTORS, candidates.items, variety[:])
+            chances = ranker.chances(candidates) if ranker else NO_CHANCES
+            return Ranked(candidates, chances, NO_VECTORS, candidates.items, variety[:])
         if vectors is None or not self.uses_distances:
             return Ranked(candidates, NO_CHANCES, NO_VECTORS, candidates.items)
         own = vectors.take(candidates.items[: candidates.base])
@@ -56,6 +57,8 @@ def _in_order(ranked: Ranked, n: int, lam: float) -> Indices:
 
 
 BASE_ORDER = Reranker(_in_order, uses_categories=False)
+EVERYTHING = Reranker(_in_order, uses_lists=True)
+"""Candidates that were got for this serve any method."""
 RERANKERS = {
     "none": BASE_ORDER,
     "xquad": Reranker(explicit),

@@ -16,16 +16,18 @@ where all chances are small, so u_i also rises towards ½ with λ⁴.
 import numpy as np
 
 from polytaste_models.arrays.jit import Plain, inner, kernel
-from polytaste_models.arrays.rows import Doubles, Indices
+from polytaste_models.arrays.rows import Doubles, Indices, owners_of
 from polytaste_models.ranking.ranker import FULL, PLAIN
 from polytaste_models.ranking.relevance import presence, relative, taste_weights
-from polytaste_models.rerankers.cascade import ALPHA, cascade, categories_of
+from polytaste_models.rerankers.cascade import ALPHA, cascade
 from polytaste_models.rerankers.inputs import Ranked
-from polytaste_models.rerankers.variety import UNKNOWN_POPULARITY, Pairs, Variety
+from polytaste_models.rerankers.variety import UNKNOWN_POPULARITY, Variety, pairs_of
 from polytaste_models.retrieval.candidates import Candidates, named
 
 _SMOOTHING = 0.01
 """Added to both shares in m_c, so that a category in neither the history nor the base list starts at 1."""
+_BEST_CHANCE = 0.25
+"""Where only their proportions are known. It is about what `Ranker` finds for a user's best candidate."""
 _OUTLYING = 2
 """An item with more than this many times the mean number of categories does not raise what is usual."""
 _LEAST_KEPT = 0.05
@@ -39,7 +41,9 @@ def _starts(candidates: Candidates) -> Doubles:
     starts, total = np.empty(len(wanted), np.float64), 1e-30
     for taste in candidates.tastes:
         total += present[taste]
-    for category in candidates.categories.indices:
+    listed = candidates.categories.indices
+    for entry in range(min(len(listed), len(starts))):
+        category = entry if len(starts) <= len(listed) else listed[entry]
         share = min(present[category] / total, 1.0)
         starts[category] = np.sqrt((wanted[category] + _SMOOTHING) / (share + _SMOOTHING))
     return starts
@@ -52,30 +56,30 @@ def flagship(ranked: Ranked, n: int, lam: float) -> Indices:
 @kernel
 def _pick(plain: Plain, chances: Doubles, plain_variety: Plain, n: int, lam: float) -> Indices:
     candidates, variety = named(plain), Variety(*plain_variety)
-    size, mass, known = len(candidates.items), 1e-30, variety.log_popularity
-    indptr, tastes, offers = categories_of(candidates, size)
-    own, uses = np.empty(size, np.float64), np.empty(len(tastes), np.float64)
-    totals, usual, ceiling = np.zeros(size), 0.0, _OUTLYING * offers.sum() / size
+    if not len(chances):
+        chances = np.empty((2, len(candidates.items)))
+        for i, score in enumerate(relative(candidates.scores)):
+            chances[PLAIN, i] = chances[FULL, i] = _BEST_CHANCE * score
+    size, (indptr, tastes, weights, _) = len(candidates.items), candidates.categories
+    owners, known = owners_of(indptr), variety.log_popularity
+    own, offered, used, totals = np.empty(size), np.empty(size), np.empty(size), np.zeros(size)
+    for entry, i in enumerate(owners):
+        totals[i] += weights[entry]
+    usual, mass, ceiling = 0.0, 1e-30, _OUTLYING * totals.sum() / size
     for i in range(size):
-        for entry in range(indptr[i], indptr[i + 1]):
-            totals[i] += offers[entry]
         usual += min(totals[i], ceiling) / size
-    most = variety.most_categories and max(variety.most_categories * usual, 1.0)
+    most = max(variety.most_categories * usual, 1.0) if variety.most_categories else np.inf
     for i in range(size):
-        item, chance, total = candidates.items[i], chances[FULL, i], totals[i]
-        share = most / total if 0 < most < total else 1.0
+        item, chance, share = np.uint32(candidates.items[i]), chances[FULL, i], min(most / totals[i], 1.0)
         obscurity = np.exp(
             np.float32(-lam * variety.obscurity * (known[item] if item < len(known) else UNKNOWN_POPULARITY))
         )
-        own[i], mass = (1 - lam) * chances[PLAIN, i] * obscurity, mass + total * share
-        use = ALPHA * (chance + (1 - chance) * (lam * lam) * (lam * lam))
-        for entry in range(indptr[i], indptr[i + 1]):
-            uses[entry] = offers[entry] * use
-            offers[entry] *= chance * share * obscurity
-    scale = lam * min(size / mass, 1.0)
-    for entry in range(len(offers)):
-        offers[entry] *= scale
+        own[i], offered[i] = (1 - lam) * chances[PLAIN, i] * obscurity, chance * share * obscurity
+        used[i], mass = ALPHA * (chance + (1 - chance) * (lam * lam) * (lam * lam)), mass + totals[i] * share
+    offers, uses, scale = np.empty(len(owners)), np.empty(len(owners)), lam * min(size / mass, 1.0)
+    for entry, i in enumerate(owners):
+        offers[entry], uses[entry] = weights[entry] * offered[i] * scale, weights[entry] * used[i]
     loss = -np.log(max(1 - lam, _LEAST_KEPT))
     losses = loss * variety.by_categories, loss * variety.by_title, loss * variety.by_vector
-    pairs = Pairs(candidates.items, candidates.categories, variety.signatures, losses)
+    pairs = pairs_of(candidates, owners, variety.signatures, losses)
     return cascade(own, indptr, tastes, offers, uses, _starts(candidates), n, pairs)

@@ -23,7 +23,7 @@ class Ranked(NamedTuple):
 
     candidates: Candidates
     chances: Doubles
-    """As `Ranker.chances` gives them."""
+    """As `Ranker.chances` gives them, or none if the scores are in proportion to them."""
     vectors: Floats
     """Distance is between these, unless they have no columns: then it is between categories."""
     vector_rows: Indices

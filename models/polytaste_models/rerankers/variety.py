@@ -13,10 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
-from polytaste_models.arrays.jit import leaf
+from polytaste_models.arrays.bits import ones
+from polytaste_models.arrays.jit import inner, leaf
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.rerankers.distances import jaccard
+from polytaste_models.retrieval.candidates import Candidates
 
 Signatures = NDArray[np.uint64]
 
@@ -25,7 +27,7 @@ SCREEN = 10
 
 _BITS = 128
 _TITLE, _VECTOR = 0, 2
-"""Where each signature's two words are in a row."""
+"""Where each signature starts in a row of 64-bit words."""
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _COMMON_WORD, _FEWEST_FOR_COMMON = 0.15, 20
 """A word in more than this share of the titles, such as "the", makes no family."""
@@ -89,19 +91,26 @@ class Pairs(NamedTuple):
     """What tells how alike two candidates are."""
 
     items: Indices
-    categories: Rows
     signatures: Signatures
+    masks: Signatures
+    """A bit for each of a candidate's categories."""
+    categories: Rows
     losses: tuple[float, float, float]
     """The logarithm of what a look-alike divides a gain by: by categories, title and vector."""
 
 
-@leaf
-def _ones(bits: np.uint64) -> int:
-    """The compiler makes this one instruction."""
-    count = 0
-    while bits:
-        bits, count = bits & (bits - np.uint64(1)), count + 1
-    return count
+@inner
+def pairs_of(
+    candidates: Candidates,
+    owners: NDArray[np.uint32],
+    signatures: Signatures,
+    losses: tuple[float, float, float],
+) -> Pairs:
+    """`owners` are those of the candidates' categories."""
+    masks, rows = np.zeros(len(candidates.items), np.uint64), candidates.categories
+    for entry, i in enumerate(owners):
+        masks[i] |= np.uint64(1) << np.uint64(rows.indices[entry] & 63)
+    return Pairs(candidates.items, signatures, masks, rows, losses)
 
 
 @leaf
@@ -116,18 +125,23 @@ def left_by(pairs: Pairs, first: int, second: int, kin: float) -> tuple[float, f
     `kin` is how many were before. A second one of a family costs little, and each further one more.
     """
     (by_categories, by_title, by_vector), signatures, rows = pairs.losses, pairs.signatures, pairs.categories
-    loss, one, other = 0.0, np.uint32(pairs.items[first]), np.uint32(pairs.items[second])
-    if by_categories and rows.indptr[first] < rows.indptr[first + 1]:
-        loss = by_categories * _ramp(jaccard(rows.indptr, rows.indices, first, second), _CATEGORIES)
-    if one < len(signatures) and other < len(signatures):
-        shared = words = differing = 0
-        for half in range(2):
-            mine, theirs = signatures[one, _TITLE + half], signatures[other, _TITLE + half]
-            shared, words = shared + _ones(mine & theirs), words + _ones(mine) + _ones(theirs)
-            differing += _ones(signatures[one, _VECTOR + half] ^ signatures[other, _VECTOR + half])
-        if shared:
-            alike = _ramp(2 * shared / words, _WORDS)
-            loss, kin = max(loss, by_title * alike * (kin + 1)), kin + alike
-        if signatures[one, _VECTOR]:
-            loss = max(loss, by_vector * _ramp(1 - differing / _BITS, _SIDES))
-    return np.exp(-loss) if loss else 1.0, kin
+    one, other = np.uint32(pairs.items[np.uint64(first)]), np.uint32(pairs.items[np.uint64(second)])
+    mine, theirs, loss = pairs.masks[np.uint64(first)], pairs.masks[np.uint64(second)], 0.0
+    if by_categories and mine & theirs:
+        alike = (
+            ones(mine & theirs) / ones(mine | theirs)
+            if rows.width <= 64
+            else jaccard(rows.indptr, rows.indices, first, second)
+        )
+        loss = by_categories * _ramp(alike, _CATEGORIES)
+    shared, words, differing = 0, 0, 0
+    for half in range(2 if max(one, other) < len(signatures) else 0):
+        mine, theirs = signatures[one, _TITLE + half], signatures[other, _TITLE + half]
+        shared, words = shared + ones(mine & theirs), words + ones(mine) + ones(theirs)
+        differing += ones(signatures[one, _VECTOR + half] ^ signatures[other, _VECTOR + half])
+    if 2 * shared > _WORDS[0] * words:
+        alike = _ramp(2 * shared / words, _WORDS)
+        loss, kin = max(loss, by_title * alike * (kin + 1)), kin + alike
+    if max(one, other) < len(signatures) and differing < _BITS * (1 - _SIDES[0]) and signatures[one, _VECTOR]:
+        loss = max(loss, by_vector * _ramp(1 - differing / _BITS, _SIDES))
+    return float(np.exp(np.float32(-loss))) if loss else 1.0, kin

@@ -11,7 +11,7 @@ import numpy as np
 from polytaste_models.arrays.jit import Plain, inner, kernel
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets, Rows, accumulate
 from polytaste_models.arrays.spans import Spans, take_rows
-from polytaste_models.arrays.top_k import best_of, top_k
+from polytaste_models.arrays.top_k import best_of_few, top_k
 from polytaste_models.ranking.inputs import Inputs
 
 _AS_RETRIEVED = np.empty(0, np.float32)
@@ -70,6 +70,12 @@ class CandidateLists(NamedTuple):
             None if inputs[0] is None else Inputs.stack(list(inputs)),
         )
 
+    def retrieved(self, user: int) -> tuple[Indices, Floats]:
+        """R, with its base scores."""
+        start = self.items.indptr.item(user)
+        span = slice(start, start + self.base.item(user))
+        return self.items.indices[span], self.items.values[span]
+
     @property
     def size(self) -> int:
         size = sum(8 * (len(rows.indices) + rows.count) for rows in (self.items, self.tastes, self.lists))
@@ -114,15 +120,12 @@ def _assemble(scores: Floats, depth: int, firsts: Offsets, plain_lists: Plain) -
     return indptr, items[:end], values[:end], base, positions, shares
 
 
-def extended(items: Rows, more: Rows, scores: Floats) -> Rows:
-    """Each user's candidates, and then those of `more` that they lack, with their base scores."""
-    return Rows(*_extended(items[:], more[:], scores)) if len(more.indices) else items
-
-
-@kernel
-def _extended(plain_items: Plain, plain_more: Plain, scores: Floats) -> Plain:
-    parts = Rows(*plain_items), Rows(*plain_more)
-    size, end = len(parts[0].indices) + len(parts[1].indices), 0
+@inner
+def joined(parts: tuple[Rows, ...], scores: Floats) -> Rows:
+    """Each user's items in all the parts, once each and in order, with their base scores."""
+    size = end = 0
+    for rows in parts:
+        size += len(rows.indices)
     indptr, items, values = (
         np.zeros(len(scores) + 1, np.int64),
         np.empty(size, np.int32),
@@ -135,7 +138,7 @@ def _extended(plain_items: Plain, plain_more: Plain, scores: Floats) -> Plain:
                 end = accumulate(items, values, slots, indptr[user], end, item, 0.0)
                 values[slots[item]] = max(scores[user, item], np.float32(0))
         indptr[user + 1] = end
-    return indptr, items[:end], values[:end], scores.shape[1]
+    return Rows(indptr, items[:end], values[:end], scores.shape[1])
 
 
 @inner
@@ -165,6 +168,7 @@ def unpack(
     with_categories: bool,
     chances: Floats = _AS_RETRIEVED,
     depth: int = 0,
+    with_evidence: bool = True,
 ) -> Candidates:
     """One user's candidates, less the blocked items. What is not asked for is left empty.
 
@@ -172,7 +176,11 @@ def unpack(
     """
     items, base, likes, tastes, lists, _ = stored
     plain = items[:], base, likes, tastes[:], lists[:]
-    return named(_unpack(plain, user, blocked, categories[:], with_lists, with_categories, chances, depth))
+    return named(
+        _unpack(
+            plain, user, blocked, categories[:], with_lists, with_categories, chances, depth, with_evidence
+        )
+    )
 
 
 @inner
@@ -194,7 +202,7 @@ def _by_chance(
     order, left = np.empty(len(items), np.int32), np.empty(len(items), np.float32)
     for position in range(len(items)):
         left[position] = -np.inf if blocked[items[position]] else chances[position]
-    count = kept = best_of(left, np.empty(min(depth, len(items)) + 1, np.int64), order)
+    count = kept = best_of_few(left, depth, order)
     for position in order[:kept]:
         left[position] = -np.inf
     for position in listed:
@@ -213,6 +221,7 @@ def _unpack(
     with_categories: bool,
     chances: Floats,
     depth: int,
+    with_evidence: bool,
 ) -> Plain:
     stored, tastes, lists = Rows(*plain[0]), Rows(*plain[3]), Rows(*plain[4])
     row, first, stop = (
@@ -234,7 +243,7 @@ def _unpack(
     for slot in range(len(order)):
         position = np.uint32(order[slot])
         items[slot], scores[slot], moved[position] = found[position], given[position], slot
-    evidence = _by_candidate(lists, first, last, moved, len(items))
+    evidence = _by_candidate(lists, first, last if with_evidence else first, moved, len(items))
     own = take_rows(Spans(*categories), items[: len(items) if with_categories else 0])
     return (
         items,

@@ -13,7 +13,7 @@ from polytaste_models.arrays.jit import Plain, kernel
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets
 from polytaste_models.arrays.spans import Spans
 from polytaste_models.catalogue.catalogue import Catalogue
-from polytaste_models.retrieval.candidates import CandidateLists, Candidates
+from polytaste_models.retrieval.candidates import CandidateLists
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +49,25 @@ class Cached(NamedTuple):
 
 
 def outranked(
-    candidates: Candidates, place: int, unlisted: Indices, catalogue: Catalogue, since: int, trust: float
+    items: Indices,
+    scores: Floats,
+    place: int,
+    unlisted: Indices,
+    catalogue: Catalogue,
+    since: int,
+    trust: float,
 ) -> bool:
     """Whether a visible cold item, described after revision `since`, might score above this place of R.
 
     `unlisted` are the items that are missing from the candidates for another cause than a low score.
     """
-    scores, newcomers = candidates.scores[: candidates.base], catalogue.newcomers.values
+    newcomers = catalogue.newcomers.values
     hidden, revisions = catalogue.hidden.values, catalogue.revisions.values
+    if not len(scores):
+        return True
     proxies = catalogue.proxies.spans[:]
-    bound = _best_borrowed(candidates.items, scores, unlisted, proxies, newcomers, hidden, revisions, since)
-    return trust * bound > scores.item(place - 1)
+    bound = _best_borrowed(items, scores, unlisted, proxies, newcomers, hidden, revisions, since)
+    return trust * bound > scores.item(min(place, len(scores)) - 1)
 
 
 @kernel

@@ -8,15 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polytaste_models.arrays.jit import Plain, kernel
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets, Rows, accumulate
 from polytaste_models.arrays.top_k import top_k
 from polytaste_models.catalogue.text import lengths, unit_rows
 from polytaste_models.recommenders.factors import add_row, dot
-from polytaste_models.sequence.likeness import sum_of
-from polytaste_models.sequence.steps import Recent, Steps
+from polytaste_models.sequence.likeness import sums_of
+from polytaste_models.sequence.steps import FADES, Recent, Steps
 
 _DIMENSIONS = 64
 _SHARPNESS = 7.0
@@ -53,35 +52,25 @@ class Embedding:
         priors = (_POPULARITY / _SHARPNESS * np.log1p(likes[common])).astype(np.float32)
         return Embedding(_fit(steps, likes, words, seed), common.astype(np.int32), priors)
 
-    def nearest(self, recent: Recent, scores: Floats, count: int) -> Rows:
-        """Each user's best items among those whose `scores` are not minus infinity."""
-        return Rows(*_nearest(self.sums(recent), *self._directions, self.priors, self.common, scores, count))
-
-    def sums(self, recent: Recent) -> Floats:
-        return sum_of(self.vectors, self._ones, recent)
-
     @cached_property
-    def _ones(self) -> Floats:
-        return np.ones(len(self.vectors), np.float32)
-
-    @cached_property
-    def _directions(self) -> tuple[NDArray[np.int8], Floats]:
-        """[dimensions, common items] in 8 bits, which is all that retrieval needs, and each one's unit."""
+    def for_retrieval(self) -> Plain:
+        """What `nearest` reads. Directions are [dimensions, common items], in 8 bits of a unit each."""
         directions = unit_rows(self.vectors[self.common])
         units = np.abs(directions).max(axis=1, initial=1e-9) / np.float32(127)
-        return np.ascontiguousarray(np.rint(directions.T / units), np.int8), units
+        return (
+            self.vectors,
+            np.ascontiguousarray(np.rint(directions.T / units), np.int8),
+            units,
+            self.priors,
+            self.common,
+        )
 
 
 @kernel
-def _nearest(
-    sums: Floats,
-    directions: NDArray[np.int8],
-    units: Floats,
-    priors: Floats,
-    common: Indices,
-    scores: Floats,
-    count: int,
-) -> Plain:
+def nearest(embedding: Plain, recent: Recent, scores: Floats, count: int) -> Rows:
+    """Each user's best items among those whose `scores` are not minus infinity."""
+    vectors, directions, units, priors, common = embedding
+    sums = sums_of(vectors, units[:0], recent).reshape(len(scores), FADES, _DIMENSIONS)
     near = np.zeros((len(sums), len(common)), np.float32)
     for user in range(len(sums)):
         point, row = sums[user, _RETRIEVING_FADES[0]] + sums[user, _RETRIEVING_FADES[1]], near[user]
@@ -100,7 +89,7 @@ def _nearest(
             struck = scores[user, np.uint32(common[slot])] == -np.inf
             row[slot] = np.float32(-np.inf) if struck else row[slot] * units[slot] + priors[slot]
     best = top_k(near, count)
-    return best.indptr, common[best.indices], best.values, scores.shape[1]
+    return Rows(best.indptr, common[best.indices], best.values, scores.shape[1])
 
 
 def _fit(steps: Steps, likes: Offsets, words: Rows, seed: int) -> Floats:

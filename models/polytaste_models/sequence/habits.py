@@ -1,6 +1,7 @@
 """How a user has dealt with each item that they already like: what tells whether they will take it again."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polytaste_models.arrays.jit import Plain, kernel
 from polytaste_models.arrays.rows import Floats, Mask, Rows
@@ -11,12 +12,14 @@ HABIT = np.dtype(
     [
         ("by_steps", np.float32, 3),
         ("by_days", np.float32, 3),
-        *((name, np.float32) for name in ("steps_since", "days_since", "interval", "regularity")),
-        *((name, np.float32) for name in ("strength", "excluded")),
+        *((name, np.float32) for name in ("steps_since", "interval", "regularity", "strength", "excluded")),
+        *((name, np.float32) for name in ("repeat_rate", "days_since")),
     ]
 )
 """The steps that had the item, faded by steps and by days; how long ago the last was, at the user's latest
-step; the mean days between two; their share of the steps since the first; and what the events come to."""
+step; the mean days between two; their share of the steps since the first; and what the events come to.
+They are in the order of the ranker's `OWN` inputs, and the item's `repeat_rate` is left for it to fill."""
+Habits = NDArray[np.void]
 
 _LEFT_PER_STEP = (0.5 ** (1 / np.array([np.inf, 20, 3]))).astype(np.float32)
 _HALF_LIVES = np.array([120, 30, 7]) * DAY
@@ -26,17 +29,15 @@ _LEAST_SCORE = 1e-6
 """However long ago it was taken, an item can be listed."""
 
 
-def habits(history: History, meaning: Meaning) -> np.ndarray[tuple[int], np.dtype[np.void]]:
+def habits(history: History, meaning: Meaning) -> Habits:
     """A `HABIT` for each entry of the history's likes."""
     log, found = history.events, np.zeros(len(history.likes.indices), HABIT)
     _habits(log[:], meaning.liking(log.type, log.value), history.likes[:], history.seen[:], found)
     return found
 
 
-def habit_scores(likes: Rows, found: np.ndarray[tuple[int], np.dtype[np.void]]) -> Floats:
-    """[users, items], with minus infinity for all that the user does not like."""
-    scores = np.full((likes.count, likes.width), -np.inf, np.float32)
-    scores[likes.owners, likes.indices] = found["by_steps"][:, _FOR_RANKING] + np.float32(_LEAST_SCORE)
+def habit_scores(found: Habits) -> Floats:
+    scores: Floats = found["by_steps"][:, _FOR_RANKING] + np.float32(_LEAST_SCORE)
     return scores
 
 
@@ -46,7 +47,7 @@ def _habits(
     liking: Mask,
     plain_likes: Plain,
     plain_seen: Plain,
-    found: np.ndarray[tuple[int], np.dtype[np.void]],
+    found: Habits,
 ) -> None:
     log, likes, seen = EventLog(*events), Rows(*plain_likes), Rows(*plain_seen)
     slots, counted = np.full(likes.width, -1, np.int32), np.full(len(found), -1, np.int32)

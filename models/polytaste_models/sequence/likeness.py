@@ -5,7 +5,7 @@ Items are positions among the trained ones, or -1 for one of which nothing is kn
 
 import numpy as np
 
-from polytaste_models.arrays.jit import Plain, kernel
+from polytaste_models.arrays.jit import kernel
 from polytaste_models.arrays.rows import Floats, Rows
 from polytaste_models.recommenders.factors import add_row, dot
 from polytaste_models.sequence.steps import FADES, Recent
@@ -14,37 +14,29 @@ _TINY = np.float32(1e-20)
 """Keeps 0/0 at 0."""
 
 
-def sum_of(vectors: Floats, scales: Floats, recent: Recent) -> Floats:
-    """[users, fades, dimensions], with each vector multiplied by its scale."""
-    return _sums(vectors, scales, recent.likes[:], recent.weights).reshape(-1, FADES, vectors.shape[1])
-
-
-def by_vectors(vectors: Floats, sums: Floats, candidates: Rows) -> Floats:
-    """[candidates, fades], from `sum_of`."""
-    return _by_vectors(vectors, sums.reshape(-1, vectors.shape[1]), candidates[:])
-
-
-def by_words(words: Rows, recent: Recent, candidates: Rows) -> Floats:
-    """[candidates, fades]"""
-    return _by_words(words[:], recent.likes[:], recent.weights, candidates[:])
-
-
 @kernel
-def _sums(vectors: Floats, scales: Floats, plain_likes: Plain, weights: Floats) -> Floats:
-    likes = Rows(*plain_likes)
+def sums_of(vectors: Floats, scales: Floats, recent: Recent) -> Floats:
+    """[users x fades, dimensions]. Each vector is multiplied by its scale, if there are any."""
+    likes, weights = recent.likes, recent.weights
     sums = np.zeros(((len(likes.indptr) - 1) * FADES, vectors.shape[1]), np.float32)
     for user in range(len(likes.indptr) - 1):
         for like in range(likes.indptr[user], likes.indptr[user + 1]):
             item = likes.indices[like]
             for fade in range(FADES):
                 if item >= 0 and weights[like, fade] > 0:
-                    add_row(sums, user * FADES + fade, scales[item] * weights[like, fade], vectors, item)
+                    add_row(
+                        sums,
+                        user * FADES + fade,
+                        (scales[item] if len(scales) else np.float32(1)) * weights[like, fade],
+                        vectors,
+                        item,
+                    )
     return sums
 
 
 @kernel
-def _by_vectors(vectors: Floats, sums: Floats, plain_candidates: Plain) -> Floats:
-    candidates = Rows(*plain_candidates)
+def by_vectors(vectors: Floats, sums: Floats, candidates: Rows) -> Floats:
+    """[candidates, fades], from `sums_of`."""
     cosines, sizes = np.zeros((len(candidates.indices), FADES), np.float32), np.empty(FADES, np.float32)
     for user in range(len(candidates.indptr) - 1):
         for fade in range(FADES):
@@ -61,8 +53,9 @@ def _by_vectors(vectors: Floats, sums: Floats, plain_candidates: Plain) -> Float
 
 
 @kernel
-def _by_words(plain_words: Plain, plain_likes: Plain, weights: Floats, plain_candidates: Plain) -> Floats:
-    words, likes, candidates = Rows(*plain_words), Rows(*plain_likes), Rows(*plain_candidates)
+def by_words(words: Rows, recent: Recent, candidates: Rows) -> Floats:
+    """[candidates, fades]"""
+    likes, weights = recent.likes, recent.weights
     cosines, sums = (
         np.zeros((len(candidates.indices), FADES), np.float32),
         np.empty((words.width, FADES), np.float32),
@@ -72,12 +65,12 @@ def _by_words(plain_words: Plain, plain_likes: Plain, weights: Floats, plain_can
         # Only the terms that will be read are cleared.
         for rows in (likes, candidates):
             for item in rows.indices[rows.indptr[user] : rows.indptr[user + 1]]:
-                for word in range(words.indptr[max(item, 0)], words.indptr[item + 1]):
+                for word in range(np.uint64(words.indptr[max(item, 0)]), np.uint64(words.indptr[item + 1])):
                     for fade in range(FADES):
-                        sums[words.indices[word], fade] = 0
+                        sums[np.uint32(words.indices[word]), fade] = 0
         for like in range(likes.indptr[user], likes.indptr[user + 1]):
             item = likes.indices[like]
-            for word in range(words.indptr[max(item, 0)], words.indptr[item + 1]):
+            for word in range(np.uint64(words.indptr[max(item, 0)]), np.uint64(words.indptr[item + 1])):
                 term = np.uint32(words.indices[word])
                 for fade in range(FADES):
                     added = weights[like, fade] * words.values[word]
@@ -86,7 +79,7 @@ def _by_words(plain_words: Plain, plain_likes: Plain, weights: Floats, plain_can
         scales = np.float32(1) / (np.sqrt(squares) + _TINY)
         for entry in range(candidates.indptr[user], candidates.indptr[user + 1]):
             item = candidates.indices[entry]
-            for word in range(words.indptr[max(item, 0)], words.indptr[item + 1]):
+            for word in range(np.uint64(words.indptr[max(item, 0)]), np.uint64(words.indptr[item + 1])):
                 term = np.uint32(words.indices[word])
                 for fade in range(FADES):
                     cosines[entry, fade] += sums[term, fade] * words.values[word] * scales[fade]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polytaste_models.arrays.jit import Plain, kernel, leaf
+from polytaste_models.arrays.jit import kernel, leaf
 from polytaste_models.arrays.rows import Floats, Indices, Offsets, Rows, offsets
 from polytaste_models.arrays.runner import Runner, spans
 from polytaste_models.arrays.top_k import best_of
@@ -72,11 +72,6 @@ class Links:
         unit = max(max(float(counts.max(initial=0)) for _, counts in parts), 1.0) / _LARGEST_COUNT
         whole = [np.rint(counts / unit).astype(np.uint16) for _, counts in parts]
         return Links(Rows.stack([mixed for mixed, _ in parts]), np.concatenate(whole), unit)
-
-    def towards(self, candidates: Rows, recent: Recent) -> Floats:
-        """[candidates, kinds x fades]: the links from each user's recent likes, over the root of their weight."""
-        likes, weights, totals, _ = recent
-        return _towards(self.mixed[:], self.counts, self.unit, candidates[:], likes[:], weights, totals)
 
 
 @leaf
@@ -146,16 +141,9 @@ def _link(span: tuple[int, int], source: _Source) -> tuple[Rows, Floats]:
 
 
 @kernel
-def _towards(
-    plain_links: Plain,
-    counts: NDArray[np.uint16],
-    unit: float,
-    plain_candidates: Plain,
-    plain_likes: Plain,
-    weights: Floats,
-    totals: Floats,
-) -> Floats:
-    links, candidates, likes = Rows(*plain_links), Rows(*plain_candidates), Rows(*plain_likes)
+def towards(links: Rows, counts: NDArray[np.uint16], unit: float, candidates: Rows, recent: Recent) -> Floats:
+    """[candidates, kinds x fades]: the links from each user's recent likes, over the root of their weight."""
+    likes, weights, totals, _ = recent
     found, slots = (
         np.zeros((len(candidates.indices), KINDS * FADES), np.float32),
         np.full(candidates.width, -1, np.int32),
@@ -171,13 +159,16 @@ def _towards(
                 continue
             for fade in range(FADES):
                 scaled[fade] = unit * weights[like, fade] / np.sqrt(totals[user, fade])
+            by_fade = scaled[0], scaled[1], scaled[2], scaled[3]
             # Finding the hits first spares a branch that cannot be foreseen.
             for link in range(np.uint64(links.indptr[own]), np.uint64(links.indptr[own + 1])):
                 hits[size] = link
                 size += slots[np.uint32(links.indices[link])] >= first
             for link in hits[:size]:
                 slot = np.uint32(slots[np.uint32(links.indices[link])])
+                # Read into locals, so that the compiler need not fear that a sum overwrites them.
+                own_counts = counts[link, 0], counts[link, 1], counts[link, 2], counts[link, 3]
                 for kind in range(KINDS):
                     for fade in range(FADES):
-                        found[slot, kind * FADES + fade] += np.float32(counts[link, kind]) * scaled[fade]
+                        found[slot, kind * FADES + fade] += np.float32(own_counts[kind]) * by_fade[fade]
     return found

@@ -100,7 +100,8 @@ def load(folder: str | Path) -> Pipeline:
 def check_finite(pipeline: Pipeline) -> None:
     """Refuse a model that would score with NaN or infinity."""
     arrays = [parent[key] for _, parent, key in _arrays_in(format_2.MODEL.pack(pipeline.model))]
-    for array in (*arrays, np.array(pipeline.model.ranker.weights), pipeline.catalogue.vectors.to_array()):
+    arrays += [np.array(pipeline.model.ranker.weights)] if pipeline.model.ranker else []
+    for array in (*arrays, pipeline.catalogue.vectors.to_array()):
         if array.dtype.kind == "f" and not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
             raise ModelError("training gave a model that is not finite; raise l2 or lower the learning rate")
 

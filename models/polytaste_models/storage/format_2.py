@@ -157,7 +157,7 @@ MODEL = part(
     retriever=part(
         Retriever, scorer=_SCORER, pool=_POOL, usual_tastes=_ROWS, most_tastes=AS_IS, taste_depth=AS_IS
     ),
-    ranker=part(Ranker, weights=_RANKER_WEIGHTS),
+    ranker=optional(part(Ranker, weights=_RANKER_WEIGHTS)),
     variety=part(
         Variety,
         signatures=array("<u8"),

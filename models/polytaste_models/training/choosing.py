@@ -22,7 +22,7 @@ _OBSCURITIES, _TRIAL_LAMBDA, _WIDER = (0.2, 0.4, 0.6, 0.8), 0.2, 1.02
 """Serving neglected tastes brings their few hits to everybody. The least discount that undoes this is taken."""
 
 
-def with_obscurity(samples: Sequence[Sample], ranker: Ranker) -> list[Sample]:
+def with_obscurity(samples: Sequence[Sample], ranker: Ranker | None) -> list[Sample]:
     """With the discount on popularity under which the flagship does not narrow the catalogue."""
     plain = measure(samples, ranker, "none", 0.0).catalogue_coverage
     for obscurity in _OBSCURITIES:

@@ -7,10 +7,8 @@ import numpy as np
 
 from polytaste_models.arrays.rows import Floats, offsets
 from polytaste_models.ranking.inputs import Bytes
-from polytaste_models.ranking.network import NO_FLOOR, Network
+from polytaste_models.ranking.network import NO_FLOOR, UNITS, Network
 
-_UNITS = 32
-"""One is linear. More gained nothing on validation, and each costs every request."""
 _BATCH, _PASSES, _FEWEST_BATCHES = 32, 8, 1_000
 _RATE, _MOMENTUM, _MEMORY = 0.01, 0.9, 0.99
 """Adam's. The rate falls to 0 over the fit."""
@@ -58,8 +56,8 @@ def fit_network(examples: Sequence[Example], seed: int, emphasis: Floats | None 
     level = np.log(
         found.sum() / max(len(found) - found.sum(), 1) / np.mean([len(e.shares) for e in examples])
     )
-    floors = np.array([NO_FLOOR, *[0] * (_UNITS - 1)], np.float32)
-    weights = (random.standard_normal((len(mean), _UNITS)) / 2 / np.sqrt(len(mean)) * (floors == 0)).astype(
+    floors = np.array([NO_FLOOR, *[0] * (UNITS - 1)], np.float32)
+    weights = (random.standard_normal((len(mean), UNITS)) / 2 / np.sqrt(len(mean)) * (floors == 0)).astype(
         np.float32
     )
     biases, outputs = np.where(floors < 0, level, 0).astype(np.float32), (floors < 0).astype(np.float32)

@@ -166,7 +166,7 @@ def _choose(
     samples: list[tradeoff.Sample], findings: Findings, config: ModelConfig, report: Report
 ) -> Findings:
     """`findings` with the ranker's weights, the trade-off, and the default that follows from it."""
-    ranker, judge = fit_ranker(samples), samples[0].judge
+    ranker, judge = None if findings.sequence else fit_ranker(samples), samples[0].judge
     samples = choosing.with_obscurity(samples, ranker)
     variety = samples[0].variety
     points = tradeoff.sweep(samples, ranker, config, report)
@@ -184,7 +184,7 @@ def _choose(
     return findings.model_copy(
         update={
             "validation": held_out,
-            "calibration": list(ranker.weights),
+            "calibration": list(ranker.weights) if ranker else None,
             "obscurity": variety.obscurity,
             "chosen": Choice(algorithm=served.algorithm, lam=served.lam),
             "scores": served.scores,

@@ -27,7 +27,7 @@ from polytaste_models.ranking.inputs import EMPHASIS
 from polytaste_models.ranking.network import NO_NETWORK, Networks
 from polytaste_models.recommenders.base import Strength
 from polytaste_models.recommenders.item_knn import ItemKNNScorer
-from polytaste_models.rerankers import RERANKERS
+from polytaste_models.rerankers import EVERYTHING
 from polytaste_models.retrieval.candidates import CandidateLists, Candidates
 from polytaste_models.sequence.embedding import Embedding
 from polytaste_models.sequence.links import Links
@@ -37,7 +37,7 @@ from polytaste_models.sequence.steps import Steps
 from polytaste_models.training.fitting import Prepared, Report, prepare
 from polytaste_models.training.network import Example, fit_network
 from polytaste_models.training.search import untuned
-from polytaste_models.training.tradeoff import FLAGSHIP, Sample
+from polytaste_models.training.tradeoff import Sample
 from polytaste_models.training.validation import FEWEST_USERS, Validation, beats
 
 _STRETCHES = (0.9, 0.8, 0.7, 0.6)
@@ -99,7 +99,9 @@ def with_sequence(prepared: Prepared, dataset: Dataset, networks: Networks, runn
         ((taken - liked).clip(min=0) / (taken + _PRIOR_LIKES)).astype(np.float32),
     )
     retriever = replace(model.retriever, scorer=ItemKNNScorer(links.mixed, Strength(1.0, 1.0)))
-    return replace(pipeline, model=replace(model, retriever=retriever, sequence=Sequence(sources, networks)))
+    return replace(
+        pipeline, model=replace(model, retriever=retriever, ranker=None, sequence=Sequence(sources, networks))
+    )
 
 
 def learn(dataset: Dataset, described: Described, config: ModelConfig, report: Report) -> Learned | None:
@@ -206,7 +208,5 @@ def _sample(stretch: _Stretch, by_half: tuple[Networks, Networks]) -> Sample:
         history = supply.history(profile)
         met[history.seen.indices] = met[history.likes.indices] = True
         query = Query(at=at, trends=trends)
-        candidates.append(
-            supply.ranked(lists, 0, query, met, RERANKERS[FLAGSHIP], model.config.retrieval.candidates)
-        )
+        candidates.append(supply.ranked(lists, 0, query, met, EVERYTHING, model.config.retrieval.candidates))
     return Sample.of(pipeline, candidates, stretch.validation.judge)

@@ -13,8 +13,8 @@ from polytaste_models.evaluation.metrics import Judge, averages
 from polytaste_models.names import ALGORITHMS
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.query import Query
-from polytaste_models.ranking.ranker import USUAL_RANKER, Ranker
-from polytaste_models.rerankers import RERANKERS, choose
+from polytaste_models.ranking.ranker import Ranker
+from polytaste_models.rerankers import EVERYTHING, choose
 from polytaste_models.rerankers.variety import Variety
 from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.training.fitting import Report
@@ -64,14 +64,14 @@ class Sample(NamedTuple):
 
     @staticmethod
     def asked(pipeline: Pipeline, validation: Validation) -> "Sample":
-        supply, hidden, reranker = pipeline.supply, pipeline.catalogue.hidden.values, RERANKERS[FLAGSHIP]
+        supply, hidden, reranker = pipeline.supply, pipeline.catalogue.hidden.values, EVERYTHING
         candidates = [
             supply.candidates(profile, Query(0, at=at, trends=trends), hidden, reranker)
             for profile, at, trends in validation.questions(pipeline)
         ]
         return Sample.of(pipeline, candidates, validation.judge)
 
-    def lists(self, ranker: Ranker = USUAL_RANKER, algorithm: str = "none", lam: float = 0.0) -> Indices:
+    def lists(self, ranker: Ranker | None = None, algorithm: str = "none", lam: float = 0.0) -> Indices:
         k = self.judge.k
         reranker, lists = choose(algorithm, k, lam), np.full((len(self.candidates), k), -1, np.int32)
         for row, found in zip(lists, self.candidates, strict=True):
@@ -80,7 +80,7 @@ class Sample(NamedTuple):
         return lists
 
 
-def measure(samples: Sequence[Sample], ranker: Ranker, algorithm: str, lam: float) -> Point:
+def measure(samples: Sequence[Sample], ranker: Ranker | None, algorithm: str, lam: float) -> Point:
     judged = [(sample.judge, sample.lists(ranker, algorithm, lam)) for sample in samples]
     parts = [judge.per_user(lists, _METRICS) for judge, lists in judged]
     coverage = fmean(judge.overall(lists)["catalogue_coverage"] for judge, lists in judged)
@@ -89,7 +89,9 @@ def measure(samples: Sequence[Sample], ranker: Ranker, algorithm: str, lam: floa
     )
 
 
-def sweep(samples: Sequence[Sample], ranker: Ranker, config: ModelConfig, report: Report) -> list[Point]:
+def sweep(
+    samples: Sequence[Sample], ranker: Ranker | None, config: ModelConfig, report: Report
+) -> list[Point]:
     """The base list first. The algorithm that is likeliest to be served is measured most finely."""
     fine = config.diversity.algorithm or (FLAGSHIP if config.chooses_defaults else None)
     given = [config.diversity.lam] if isinstance(config.diversity.lam, float) and config.diversity.lam else []
