@@ -7,7 +7,7 @@ the training data. Tables go to standard output as Markdown, and every figure to
 
 paper    ml-1m under the paper's protocol, against pLSA with 50 factors
 general  a random 80/20 split, against implicit's ALS with pyversity, and against plain EASE
-retail   a temporal split of online-retail, against popularity and ALS
+variety  the same split, the default against its own plain list
 lambda   lambda=auto against fixed values
 time     how long `auto` takes on ml-1m
 """
@@ -36,12 +36,13 @@ from polytaste_models.evaluation.metrics import Judge
 from polytaste_models.evaluation.protocol import PAPER, Protocol, Trial
 from polytaste_models.evaluation.relevance import category_rows
 
-PARTS = ("paper", "general", "retail", "lambda", "time")
+PARTS = ("paper", "general", "variety", "lambda", "time")
 SETS = ("ml-1m", "ml-latest-small", "lastfm-2k", "movietweetings-100k")
-TARGETS = {"ndcg": 0.09, "alpha_ndcg": 0.33, "err_ia": 0.32, "s_recall": 0.10}
+TARGETS = {"ndcg": 0.07, "alpha_ndcg": 0.28, "err_ia": 0.25}
 """The gains over pLSA that the paper part's λ is chosen to meet."""
-SHOWN = (*TARGETS, "ild", "catalogue_coverage")
+SHOWN = (*TARGETS, "s_recall", "ild", "look_alikes", "categories_per_item", "catalogue_coverage")
 FIXED = [Setting(lam=step / 20) for step in range(1, 21)]
+PAPER_SETTINGS = [Setting(name, step / 10) for name in ("polytaste", "coverage") for step in range(1, 11)]
 DEFAULT, AUTO = Setting(), Setting(lam="auto")
 OURS, OURS_BASE = "Polytaste", "Polytaste, undiversified"
 
@@ -54,12 +55,11 @@ class Bench:
 
     def __init__(self, name: str, options: argparse.Namespace) -> None:
         self.name, self.options = name, options
-        self.protocol = Protocol("temporal" if name == "online-retail" else "random", seed=options.seed)
+        self.protocol = Protocol(seed=options.seed)
 
     @cached_property
     def dataset(self) -> Dataset:
-        folder = self.options.data / self.name
-        return read_dataset(folder / "online_retail.csv.gz" if self.name == "online-retail" else folder)
+        return read_dataset(self.options.data / self.name)
 
     @cached_property
     def trial(self) -> Trial:
@@ -117,14 +117,20 @@ def paper(bench: Bench) -> Figures:
         ours = train(trial.split.train, ModelConfig(precompute_mb=0))
         validation = protocol._replace(folds=1, seed=protocol.seed + 1).trial(trial.split.train)
         stand_in = train(validation.split.train, ModelConfig(precompute_mb=0), previous=ours.model.findings)
-        tried = against_plsa(stand_in.with_defaults(*ours.model.defaults[:2]), validation, FIXED)
+        tried = against_plsa(stand_in, validation, PAPER_SETTINGS)
         # The λ whose weakest gain comes nearest to its target, or passes it furthest.
-        progress = [min((tried[s][m] / tried["pLSA"][m] - 1) / t for m, t in TARGETS.items()) for s in FIXED]
-        best = FIXED[np.argmax(progress)]
+        progress = [
+            min((tried[s][m] / tried["pLSA"][m] - 1) / t for m, t in TARGETS.items()) for s in PAPER_SETTINGS
+        ]
+        best = PAPER_SETTINGS[np.argmax(progress)]
         found = against_plsa(ours, trial, [BASE, DEFAULT, best])
         names = {"pLSA": "pLSA", BASE: OURS_BASE, DEFAULT: "Polytaste, default λ", best: OURS}
         folds.append(
-            {**chosen(ours), "chosen_lambda": best.lam, "scores": {names[key]: found[key] for key in names}}
+            {
+                **chosen(ours),
+                "chosen_lambda": f"{best.algorithm} {best.lam}",
+                "scores": {names[key]: found[key] for key in names},
+            }
         )
     means = {
         name: {metric: fmean(fold["scores"][name][metric] for fold in folds) for metric in metrics}
@@ -142,19 +148,10 @@ def general(bench: Bench) -> Figures:
     return figures
 
 
-def retail(bench: Bench) -> Figures:
-    """ILD is on who bought each item in training, so that it favours no model's own vectors."""
-    (split, users, _), (lists, choices) = bench.trial, bench.systems()
-    popular = train(split.train, ModelConfig(recommender="popular", validation=False, precompute_mb=0))
-    lists = {"Popular": ask(popular, bench.trial, [BASE])[0][BASE], **lists}
-    buyers = (split.train.preferences().likes.to_scipy().T > 0).astype(np.float32).toarray(order="C")
-    judge = Judge(split, users, category_rows(split.train.items), vectors=buyers)
-    metrics = ("ndcg", "precision", "recall", "ild", "catalogue_coverage")
-    return {
-        "users": len(users),
-        "choices": choices,
-        "scores": {n: judge.means(rows, metrics) for n, rows in lists.items()},
-    }
+def variety(bench: Bench) -> Figures:
+    trial = bench.trial
+    lists, _ = ask(bench.ours, trial, [BASE, DEFAULT])
+    return {"scores": score(trial, {OURS_BASE: lists[BASE], OURS: lists[DEFAULT]}), **chosen(bench.ours)}
 
 
 def personal_lambda(bench: Bench) -> Figures:
@@ -190,17 +187,19 @@ def table(scores: Scores, subject: str, rivals: Sequence[str]) -> Table:
 
 def blocks(part: str, name: str, figures: Figures) -> Iterator[Block]:
     yield Heading(f"{part}: {name}")
-    peers = ["Popular", "ALS + pyversity", "ALS + pyversity, tuned for four stars", "EASE", OURS_BASE]
+    peers = ["ALS + pyversity", "ALS + pyversity, tuned for four stars", "EASE", OURS_BASE]
     if part == "time":
         yield f"auto took {figures['seconds']:.0f} s on {figures['cores']} cores."
     elif part == "lambda":
         yield table(figures["scores"], "auto", list(figures["scores"])[:-1])
+    elif part == "variety":
+        yield table(figures["scores"], OURS, [OURS_BASE])
     elif part == "paper":
         yield table(figures["scores"], OURS, ["pLSA", OURS_BASE])
         lambdas = ", ".join(str(fold["chosen_lambda"]) for fold in figures["folds"])
         yield f"λ by fold, chosen on validation data: {lambdas}."
     else:
-        yield table(figures["scores"], OURS, ["ALS", *peers] if part == "retail" else peers)
+        yield table(figures["scores"], OURS, peers)
         if "four_stars" in figures:
             yield "With only four stars and up relevant:"
             yield table(figures["four_stars"], OURS, peers)
@@ -214,7 +213,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument(
-        "--sets", nargs="+", default=SETS, help="folders in DATA, for the parts general and lambda"
+        "--sets", nargs="+", default=SETS, help="folders in DATA, for the parts general, variety and lambda"
     )
     parser.add_argument("--paper-set", default="ml-1m", help="the folder for the parts paper and time")
     parser.add_argument("--folds", type=int, choices=range(1, 6), default=5, help="of the paper part")
@@ -232,11 +231,11 @@ def main() -> None:
     plan = {
         "paper": (paper, [options.paper_set]),
         "general": (general, options.sets),
-        "retail": (retail, ["online-retail"]),
+        "variety": (variety, options.sets),
         "lambda": (personal_lambda, options.sets),
         "time": (timing, [options.paper_set]),
     }
-    parts = [part for part in options.parts if not options.peers_only or part in ("general", "retail")]
+    parts = [part for part in options.parts if not options.peers_only or part == "general"]
     benches = {name: Bench(name, options) for part in parts for name in plan[part][1]}
     if missing := [name for name in benches if not (options.data / name).is_dir()]:
         parser.error(f"{options.data} has no folder {missing[0]}")

@@ -2,7 +2,7 @@
 
     python benchmarks/replay.py DATA_FOLDER [--sets ...]
 
-Before each sampled step it asks for that user's list, with `at` set to the step's time. All earlier events have
+Before each sampled step it asks for that user's list, with `at` set to its time. All earlier events have
 been posted by then, and none of that time. `replay_data.py` has the protocol, and `sasrec.py` a peer.
 """
 

@@ -1,4 +1,4 @@
-"""The public data sets as plain events, and the replay's steps and scores. It shares no code with Polytaste."""
+"""Public data sets as plain events, and the replay's steps and scores. It shares no code with Polytaste."""
 
 import json
 from collections import defaultdict

@@ -62,7 +62,8 @@ def measure(folder, histories):
         for n, step in enumerate(wanted)
     }
     print(
-        f"| {folder.name} | {ndcg(lists, wanted):.4f} | {coverage(lists, data):.1%} | {epochs} | {seconds:.0f} s |",
+        f"| {folder.name} | {ndcg(lists, wanted):.4f} | {coverage(lists, data):.1%} | {epochs}",
+        f"| {seconds:.0f} s |",
         flush=True,
     )
 

@@ -28,6 +28,7 @@ PAGES = {
 }
 COMMAND_PAGES = [
     "README.md",
+    "sequence.md",
     "algorithms.md",
     "api.md",
     "data.md",

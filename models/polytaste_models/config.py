@@ -20,7 +20,7 @@ class Search(Options):
     """The `params` of recommender `auto`."""
 
     seconds: float | None = Field(None, gt=0, le=86_400)
-    """The search's work, in seconds on two recent cores: by default 80, or 20 per million events if that is more."""
+    """The search's work, in seconds on two cores: by default 80, or 20 per million events if that is more."""
     memory_mb: int = Field(1200, ge=1)
     """The most that one candidate model may take while it is fitted."""
     sequence: bool = True

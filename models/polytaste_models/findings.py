@@ -73,7 +73,7 @@ class Measured(Choice):
 
 
 class Findings(Options):
-    """`auto` has a `recipe` and its `search`, or a `sequence`. The rest is missing where no events were held out."""
+    """`auto` has a `recipe` and its `search`, or a `sequence`. The rest needs held-out events."""
 
     recipe: Recipe | None = None
     search: Searched | None = None

@@ -26,6 +26,8 @@ from polytaste_models.errors import ModelError
 from polytaste_models.model import Model
 from polytaste_models.query import ItemList, Profile, Query, Source, Taste
 from polytaste_models.rerankers import BASE_ORDER, EVERYTHING, Reranker, choose
+from polytaste_models.rerankers.flagship import flagship, flagship_at_once
+from polytaste_models.rerankers.inputs import NO_CHANCES
 from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.subprofiles import split
 from polytaste_models.rules.eligible import blocked_items
@@ -118,25 +120,33 @@ class Pipeline:
         if profile.scores is not None and query.algorithm is None and query.lam is None:
             query = query._replace(algorithm="none", lam=0.0)
         query, algorithm, lam, reranker = self._settle(query)
-        by_vector = (query.distance or self.model.config.diversity.distance) == "vector"
         blocked = blocked_items(self.catalogue, query, profile.anchors)
-        candidates = self.supply.candidates(profile, query, blocked, reranker)
+        packed, categories = (
+            self.supply.packed(profile, query, blocked, reranker),
+            self.catalogue.categories.of_items,
+        )
+        model = self.model
+        if reranker.pick is flagship and lam != "auto" and not query.explain:
+            weights = model.ranker.table if model.ranker else NO_CHANCES
+            items, scores = flagship_at_once(
+                packed.plain(categories), weights, model.variety[:], query.n, lam
+            )
+            return place(items, scores, algorithm, lam, profile.source, packed.likes)
+        candidates = reranker.unpack(packed, categories)
         if lam == "auto":
-            lam = self.model.defaults.personal_lambda(candidates)
+            lam = model.defaults.personal_lambda(candidates)
         if query.aspects == "all" and candidates.likes and not reranker.uses_lists:
             candidates = self._with_all_tastes(candidates, profile)
+        by_vector = (query.distance or model.config.diversity.distance) == "vector"
         ranked = reranker.rank(
-            candidates, self.model.ranker, self.model.variety, self.catalogue.vectors if by_vector else None
+            candidates, model.ranker, model.variety, self.catalogue.vectors if by_vector else None
         )
-        picks = reranker(ranked, query.n, lam)
-        explanation = None
+        picks, explanation = reranker(ranked, query.n, lam), None
         if query.explain:
-            likes, scorer = self.supply.history(profile).likes, self.model.retriever.scorer
+            likes, scorer = self.supply.history(profile).likes, model.retriever.scorer
             explanation = explain(self.catalogue, scorer, likes, candidates, picks, by_vector)
-        listed = place(candidates, picks, algorithm, lam, explanation)
-        return (
-            listed if listed.source in ("popular", profile.source) else listed._replace(source=profile.source)
-        )
+        items, scores = candidates.items.take(picks[0]), candidates.scores.take(picks[0])
+        return place(items, scores, algorithm, lam, profile.source, candidates.likes, explanation)
 
     def recommend_many(self, profiles: Iterable[Profile], query: Query = Query()) -> Iterator[ItemList]:  # noqa: B008
         """`recommend` for each profile in turn, with trained users scored together on all cores."""
@@ -162,7 +172,7 @@ class Pipeline:
         self.supply.prefetch(profiles, query, reranker)
         for profile in profiles:
             if profile.cached is None and query.seen == "exclude":
-                self.supply.candidates(profile, query, self.catalogue.hidden.values, reranker)
+                self.supply.packed(profile, query, self.catalogue.hidden.values, reranker)
 
     def tastes(self, profile: Profile) -> list[Taste]:
         history, categories = self.supply.history(profile), self.catalogue.categories

@@ -22,6 +22,9 @@ def warm(pipeline: Pipeline) -> None:
     best = int(catalogue.trained.popularity.argmax())
     visitor = pipeline.profile(None, [Event(catalogue.ids[best])])
     pipeline.recommend(visitor, Query(algorithm="subprofile", lam=0.5))
+    pipeline.recommend(visitor, Query(algorithm="polytaste", lam=0.5))
+    pipeline.recommend(visitor, Query(algorithm="polytaste", lam="auto", seen="include"))
+    pipeline.recommend(visitor, Query(seen="only"))
     pipeline.recommend(visitor, Query(categories=catalogue.labels.names[:1]))
     categories = dict.fromkeys(catalogue.categories.names[:1], 1.0)
     # No stored item has an empty id.

@@ -51,7 +51,7 @@ def chains(users=300, steps=8, seed=0):
 
 
 def groceries(users=150, weeks=20, seed=0):
-    """Every week, user u buys their staple u % 25 and one thing at random. Item 99 is bought once, in bulk."""
+    """Every week, user u buys their staple u % 25 and one thing at random. Item 99 is bought once."""
     random, rows = np.random.default_rng(seed), []
     for user in range(users):
         began = START + random.integers(7 * DAY)

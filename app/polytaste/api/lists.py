@@ -8,11 +8,9 @@ import asyncio
 from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import orjson
 
 from polytaste.api.schemas.limits import MAX_CURSOR_DEPTH, MAX_FILTER_VALUES
 from polytaste.api.schemas.requests import ListOptions, PageQuery, PopularQuery
@@ -21,13 +19,9 @@ from polytaste.services.serving import View, cursors
 from polytaste.services.serving.popularity import Popular
 from polytaste.store.records import composed
 from polytaste_models import ItemList, Profile, Query
-from polytaste_models.arrays.rows import Floats
 from polytaste_models.data.trends import Trends
 
 Json = dict[str, Any]
-
-_CACHED_ITEMS = 16_384
-"""The items that fill most lists, in a few megabytes."""
 
 
 class TooSlow(Exception):
@@ -130,8 +124,12 @@ def item_list(view: View, listed: ItemList, query: Query, user_id: str | None, s
     catalogue = view.pipeline.catalogue
     positions = listed.items.astype(np.intp)
     columns = catalogue.ids.take(positions), catalogue.titles.take(positions), listed.scores
+    items: list[Json] = [
+        {"item_id": item_id, "title": title, "score": score}
+        for item_id, title, score in zip(*columns, strict=True)
+    ]
     shown += view.hashes.of(positions)
-    more = len(positions) == query.n and len(shown) < MAX_CURSOR_DEPTH * cursors.ITEM_BYTES
+    more = len(items) == query.n and len(shown) < MAX_CURSOR_DEPTH * cursors.ITEM_BYTES
     answer: Json = {
         "user_id": user_id,
         "model": view.name,
@@ -139,19 +137,13 @@ def item_list(view: View, listed: ItemList, query: Query, user_id: str | None, s
         "algorithm": listed.algorithm,
         "lambda": listed.lam,
         "source": listed.source,
-        "items": _written(*columns),
+        "items": items,
         "next_cursor": cursors.encode(shown) if more else None,
     }
     if (explanation := listed.explanation) is not None:
-        answer["items"] = [
-            {
-                "item_id": item_id,
-                "title": title,
-                "score": score,
-                "reason": reason._asdict() | {"because": _named(view, reason.because)},
-            }
-            for item_id, title, score, reason in zip(*columns, explanation.reasons, strict=True)
-        ]
+        for item, reason in zip(items, explanation.reasons, strict=True):
+            because = _named(view, reason.because)
+            item["reason"] = {"taste": reason.taste, "because": because, "base_rank": reason.base_rank}
         answer["explanation"] = {
             "ild": explanation.ild,
             "taste_coverage": explanation.taste_coverage,
@@ -159,20 +151,6 @@ def item_list(view: View, listed: ItemList, query: Query, user_id: str | None, s
             "user_mix": explanation.user_mix,
         }
     return answer
-
-
-def _written(item_ids: list[str], titles: list[str | None], scores: Floats) -> orjson.Fragment:
-    """Items as JSON, which takes half as long to put together from parts as to write from dicts."""
-    parts = [b""] * (2 * len(item_ids))
-    parts[::2] = map(_opening, item_ids, titles)
-    parts[1::2] = orjson.dumps(scores, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")[: len(item_ids)]
-    return orjson.Fragment(b"[%b}]" % b"".join(parts)[2:] if parts else b"[]")
-
-
-@lru_cache(_CACHED_ITEMS)
-def _opening(item_id: str, title: str | None) -> bytes:
-    """The end of the item before, and this one up to its score."""
-    return b'},%b,"score":' % orjson.dumps({"item_id": item_id, "title": title})[:-1]
 
 
 def tastes(view: View, profile: Profile, n: int, user_id: str | None) -> Json:

@@ -147,17 +147,13 @@ def facts(version: "Version") -> dict[str, str]:
     if found.recipe:
         told["Chosen"] = " + ".join(map(_member, found.recipe.members))
     if sequence := found.sequence:
-        told["Chosen"] = (
-            f"sequence model, {sequence.gain:.2f} x as good on the replay as one that ignores order"
-        )
+        told["Chosen"] = f"sequence model, {sequence.gain:.2f} times as good as ignoring order"
     if found.chosen:
         given = config["diversity"]
         lam = found.chosen.lam if given["lam"] is None else given["lam"]
         told["Default list"] = f"{given['algorithm'] or found.chosen.algorithm}, lambda {lam}"
     if held := found.validation:
-        told["Validation"] = (
-            f"top {held.cut_off} for {held.users:,} users, {held.split}{'' if held.split == 'replay' else ' split'}"
-        )
+        told["Validation"] = f"top {held.cut_off} for {held.users:,} users, {held.split} split"
     told |= {f"Validation {name}": f"{value:.4f}" for name, value in (found.scores or {}).items()}
     told["Size"] = f"{version.size / 1e6:,.1f} MB"
     return told | ({"Note": version.note} if version.note else {})

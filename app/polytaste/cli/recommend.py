@@ -38,10 +38,9 @@ def recommend(
         raise InvalidInput("--" + problems.describe(error, "")[0].detail) from None
     with listing.store() as (database, settings):
         view = load_active(settings, database, model).view
-    listed = lists.page(view, view.profile(user), options, None, user)
-    answer = orjson.loads(orjson.dumps(listed, option=orjson.OPT_SERIALIZE_NUMPY))
+    answer = lists.page(view, view.profile(user), options, None, user)
     if as_json:
-        typer.echo(orjson.dumps(answer, option=orjson.OPT_INDENT_2))
+        typer.echo(orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2))
     else:
         _print_list(answer, explain)
 

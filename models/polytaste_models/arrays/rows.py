@@ -155,7 +155,7 @@ class Rows(NamedTuple):
 
 @inner
 def owners_of(indptr: Offsets) -> NDArray[np.uint32]:
-    """The row of each entry. One loop over all entries spares the wrong guess at the end of each short row."""
+    """The row of each entry. One loop over them all spares a wrong guess at the end of each short row."""
     owners, row = np.zeros(indptr[-1] + 1, np.uint32), np.uint32(0)
     for start in indptr[1:]:
         owners[np.uint64(start)] += 1

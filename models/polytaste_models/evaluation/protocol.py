@@ -67,7 +67,7 @@ class Protocol(NamedTuple):
     def settled(
         self, dataset: Dataset, split: Kind | None, test_share: float | None, k: int | None
     ) -> "Protocol":
-        """With these, and what is usual for the rest: a replay, where the data and the other rules allow one."""
+        """With these, or else what is usual: a replay, where the data and the other rules allow one."""
         if split is None:
             replayable = (
                 self.folds == 1

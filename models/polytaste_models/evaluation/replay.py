@@ -52,7 +52,7 @@ class Replay:
     def of(
         dataset: Dataset, feedback: Feedback, start: float, stop: float, wanted: Wanted = "new"
     ) -> "Replay":
-        """Every step from `start` until before `stop` that follows earlier events and has something wanted."""
+        """Every step from `start` until before `stop` that follows earlier events and has a wanted one."""
         log = dataset.log
         edges = np.append(np.flatnonzero(step_starts(log)), len(log.item))
         firsts, marked = edges[:-1], _wanted(dataset, feedback, wanted)

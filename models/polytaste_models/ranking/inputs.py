@@ -57,10 +57,10 @@ OWN = {
     "excluded": Input(1, 1),
     "repeat_rate": Input(0.01, 1),
 }
-"""Of an item that the user already likes. The days since they last took it, which is live, come after these."""
+"""Of an item that the user already likes. The days since they last took it, a live input, come last."""
 _DAYS_SINCE = Input(1, 1e3)
 
-_Columns: Any = namedtuple("_Columns", list(RETRIEVED))  # type: ignore[misc]
+_Columns = namedtuple("_Columns", list(RETRIEVED))  # type: ignore[misc]
 
 
 def width(inputs: Mapping[str, Input]) -> int:
@@ -77,12 +77,12 @@ def scales(inputs: Mapping[str, Input]) -> Floats:
 
 
 RETRIEVED_SCALES, OWN_SCALES = scales(RETRIEVED), scales(OWN)
-AT = _Columns(*np.cumsum([0, *(each.columns for each in RETRIEVED.values())])[:-1].tolist())
+AT: Any = _Columns(*np.cumsum([0, *(each.columns for each in RETRIEVED.values())])[:-1].tolist())
 """The first column of each of `RETRIEVED`."""
 _LIVE_SCALES = scales(LIVE | {"days_since": _DAYS_SINCE})
 _TRENDS, _RETRIEVED, _OWN = len(HALF_LIVES), width(RETRIEVED), width(OWN)
 WIDTH = -(-(_RETRIEVED + width(LIVE)) // 8) * 8
-"""Filled up with a zero to whole vectors. `RETRIEVED` is copied two bytes at a time, so its width is even."""
+"""Filled up to whole vectors with a zero. `RETRIEVED` is copied in pairs of bytes, so its width is even."""
 OWN_WIDTH = WIDTH + _OWN + 1
 
 
@@ -131,7 +131,7 @@ class Inputs(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """Item i's share of each trend, over the mean item's, is counts[i] * weights[0] + usual[i] * weights[1]."""
+    """Item i's share of each trend, with a mean of 1, is counts[i] * weights[0] + usual[i] * weights[1]."""
 
     counts: Floats
     usual: Floats

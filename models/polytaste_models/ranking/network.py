@@ -1,4 +1,4 @@
-"""The next-step ranker: small networks from a candidate's inputs to its expected share of the user's next step.
+"""The next-step ranker: small networks from a candidate's inputs to its share of the user's next step.
 
 A softmax turns their outputs into shares. It has one more place, with an output of 0, for all that the step
 holds beside these candidates. So the shares of new items and of the user's own can be compared.
@@ -20,10 +20,10 @@ _ROWS_AT_ONCE = 128
 
 
 class Network(NamedTuple):
-    """Σ_k output_k max(x weights_k + bias_k, floor_k). A unit with a floor of `NO_FLOOR` is linear."""
+    """Σ_k output_k max(x weights_k + bias_k, floor_k). With `NO_FLOOR`, a unit is linear."""
 
     bounds: Bytes
-    """[2, inputs]: the range that each input had in training. Beyond it nothing was learned, so x is clipped."""
+    """[2, inputs]: the range that each input had in training. Nothing was learned beyond it: x is clipped."""
     weights: Floats
     """[inputs, units]"""
     units: Floats

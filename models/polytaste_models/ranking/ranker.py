@@ -20,10 +20,11 @@ class Ranker:
 
     def chances(self, candidates: Candidates) -> Doubles:
         """[PLAIN and FULL, candidates]. There must be at least one, with its categories and evidence."""
-        return _chances(candidates.plain(), self._table)
+        return chances_by(candidates.plain(), self.table)
 
     @cached_property
-    def _table(self) -> Doubles:
+    def table(self) -> Doubles:
+        """The weights of PLAIN and FULL."""
         return np.array([self.weights._replace(**dict.fromkeys(FROM_SUBPROFILES, 0.0)), self.weights])
 
 
@@ -47,7 +48,7 @@ count for a little, in the direction that they are allowed.
 
 
 @kernel
-def _chances(plain: Plain, weights: Doubles) -> Doubles:
+def chances_by(plain: Plain, weights: Doubles) -> Doubles:
     candidates = named(plain)
     features = features_of(candidates)
     chances = np.zeros((len(weights), len(candidates.scores)), np.float64)

@@ -6,6 +6,7 @@ import numpy as np
 
 from polytaste_models.arrays.columns import VectorColumn
 from polytaste_models.arrays.rows import Indices
+from polytaste_models.arrays.spans import Spans
 from polytaste_models.errors import ModelError
 from polytaste_models.names import ALGORITHMS
 from polytaste_models.ranking.ranker import Ranker
@@ -20,7 +21,8 @@ from polytaste_models.rerankers.mmr import mmr
 from polytaste_models.rerankers.swap import swap
 from polytaste_models.rerankers.variety import Variety
 from polytaste_models.rerankers.xquad import explicit, subprofile
-from polytaste_models.retrieval.candidates import Candidates
+from polytaste_models.retrieval.candidates import Candidates, named
+from polytaste_models.retrieval.packed import Packed, unpacked
 
 
 class Reranker(NamedTuple):
@@ -32,6 +34,11 @@ class Reranker(NamedTuple):
     uses_lists: bool = False
     """The sub-profiles' own candidates."""
     uses_chances: bool = False
+
+    def unpack(self, packed: Packed, categories: Spans) -> Candidates:
+        """What this method does not read is left empty."""
+        evidence = not (self.uses_chances and len(packed.chances))
+        return named(unpacked(packed.plain(categories), self.uses_lists, evidence, self.uses_categories))
 
     def rank(
         self, candidates: Candidates, ranker: Ranker | None, variety: Variety, vectors: VectorColumn | None

@@ -5,9 +5,9 @@ what the sub-profiles say of the item. Items are picked by
 
     ((1 − λ) b_i + λ p_i Σ_c v(c, i) m_c / V) o_i Π_{j∈S} (1 − a_ij),      then  m_c ← m_c (1 − w(c, i) u_i).
 
-v is w(c, i), scaled down where an item has more categories than is usual, so that those gain nothing. V is the
-candidates' mean Σ_c v(c, i), so that λ means the same with one category an item or fifty. o_i discounts
-popularity, and a_ij is what the item loses to an earlier look-alike: `variety` has all three.
+v is w(c, i), scaled down where an item has more categories than is usual, so that those gain nothing.
+V is the candidates' mean Σ_c v(c, i), so that λ means the same with one category an item or fifty.
+o_i discounts popularity, and a_ij is what the item loses to an earlier look-alike: see `variety`.
 m_c starts at the root of p(c|u) over taste c's share of the base list: a taste that the base model
 drowns out counts for more. u_i = p_i / 2 would maximise the expected α-DCG, but hardly varies a list
 where all chances are small, so u_i also rises towards ½ with λ⁴.
@@ -16,13 +16,14 @@ where all chances are small, so u_i also rises towards ½ with λ⁴.
 import numpy as np
 
 from polytaste_models.arrays.jit import Plain, inner, kernel
-from polytaste_models.arrays.rows import Doubles, Indices, owners_of
-from polytaste_models.ranking.ranker import FULL, PLAIN
+from polytaste_models.arrays.rows import Doubles, Floats, Indices, owners_of
+from polytaste_models.ranking.ranker import FULL, PLAIN, chances_by
 from polytaste_models.ranking.relevance import presence, relative, taste_weights
 from polytaste_models.rerankers.cascade import ALPHA, cascade
 from polytaste_models.rerankers.inputs import Ranked
 from polytaste_models.rerankers.variety import UNKNOWN_POPULARITY, Variety, pairs_of
 from polytaste_models.retrieval.candidates import Candidates, named
+from polytaste_models.retrieval.packed import unpacked
 
 _SMOOTHING = 0.01
 """Added to both shares in m_c, so that a category in neither the history nor the base list starts at 1."""
@@ -51,6 +52,22 @@ def _starts(candidates: Candidates) -> Doubles:
 
 def flagship(ranked: Ranked, n: int, lam: float) -> Indices:
     return _pick(ranked.candidates.plain(), ranked.chances, ranked.variety, n, lam)
+
+
+@kernel
+def flagship_at_once(
+    packed: Plain, weights: Doubles, variety: Plain, n: int, lam: float
+) -> tuple[Indices, Floats]:
+    """Unpack, rank and pick in one call, since each call has a fixed cost. Gives items and scores.
+
+    `weights` is a `Ranker.table`, or empty.
+    """
+    plain = unpacked(packed, True, len(weights) > 0, True)
+    items, scores, n = plain[0], plain[1], min(n, plain[2])
+    if n <= 0:
+        return items[:0], scores[:0]
+    picks = _pick(plain, chances_by(plain, weights) if len(weights) else weights, variety, n, lam)[0]
+    return items[picks], scores[picks]
 
 
 @kernel

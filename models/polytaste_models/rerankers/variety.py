@@ -1,7 +1,7 @@
 """What makes a list look varied, beside its tastes: no look-alikes, no stuffed categories, not only hits.
 
 Two items are look-alikes if they have nearly the same categories, share most words of their titles, or are
-liked by the same people. The last two are read from 128-bit signatures, so that a pair costs a few operations.
+liked by the same people. The last two are read from 128-bit signatures, so a pair costs a few operations.
 """
 
 import re
@@ -120,7 +120,7 @@ def _ramp(value: float, bounds: tuple[float, float]) -> float:
 
 @leaf
 def left_by(pairs: Pairs, first: int, second: int, kin: float) -> tuple[float, float]:
-    """What is left of one candidate's gain once the other is picked, and how many of its family are then picked.
+    """What is left of the first's gain once the second is picked, and how many of its family then are.
 
     `kin` is how many were before. A second one of a family costs little, and each further one more.
     """

@@ -9,12 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polytaste_models.arrays.jit import Plain, inner, kernel
-from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets, Rows, accumulate
-from polytaste_models.arrays.spans import Spans, take_rows
-from polytaste_models.arrays.top_k import best_of_few, top_k
+from polytaste_models.arrays.rows import Floats, Indices, Offsets, Rows, accumulate
+from polytaste_models.arrays.top_k import top_k
 from polytaste_models.ranking.inputs import Inputs
-
-_AS_RETRIEVED = np.empty(0, np.float32)
 
 
 class Candidates(NamedTuple):
@@ -139,119 +136,3 @@ def joined(parts: tuple[Rows, ...], scores: Floats) -> Rows:
                 values[slots[item]] = max(scores[user, item], np.float32(0))
         indptr[user + 1] = end
     return Rows(indptr, items[:end], values[:end], scores.shape[1])
-
-
-@inner
-def _by_candidate(lists: Rows, first: int, stop: int, moved: Indices, count: int) -> Rows:
-    """Lists `first` to `stop` as candidate x list, with each candidate at `moved`, or left out at -1."""
-    indptr = np.zeros(count + 2, np.int64)
-    for entry in range(lists.indptr[first], lists.indptr[stop]):
-        indptr[moved[lists.indices[entry]] + 2] += moved[lists.indices[entry]] >= 0
-    for slot in range(count):
-        indptr[slot + 2] += indptr[slot + 1]
-    tastes, values = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
-    for taste in range(first, stop):
-        for entry in range(lists.indptr[taste], lists.indptr[taste + 1]):
-            slot = moved[lists.indices[entry]] + 1
-            if slot:
-                tastes[indptr[slot]], values[indptr[slot]] = taste - first, lists.values[entry]
-                indptr[slot] += 1
-    return Rows(indptr[:-1], tastes, values, stop - first)
-
-
-def unpack(
-    stored: CandidateLists,
-    user: int,
-    blocked: Mask,
-    categories: Spans,
-    with_lists: bool,
-    with_categories: bool,
-    chances: Floats = _AS_RETRIEVED,
-    depth: int = 0,
-    with_evidence: bool = True,
-) -> Candidates:
-    """One user's candidates, less the blocked items. What is not asked for is left empty.
-
-    Given the ranker's `chances`, those are the scores, and R is the best `depth` by them.
-    """
-    items, base, likes, tastes, lists, _ = stored
-    plain = items[:], base, likes, tastes[:], lists[:]
-    return named(
-        _unpack(
-            plain, user, blocked, categories[:], with_lists, with_categories, chances, depth, with_evidence
-        )
-    )
-
-
-@inner
-def _as_retrieved(items: Indices, base: int, blocked: Mask, with_lists: bool) -> tuple[Indices, int]:
-    """The positions of the candidates that stay, and how many of them are R."""
-    order, count, kept = np.empty(len(items), np.int32), 0, 0
-    for position in range(len(items) if with_lists else base):
-        order[count] = position
-        count += not blocked[items[position]]
-        kept = count if position < base else kept
-    return order[:count], kept
-
-
-@inner
-def _by_chance(
-    items: Indices, chances: Floats, depth: int, blocked: Mask, listed: Indices
-) -> tuple[Indices, int]:
-    """Likewise, for a ranked R and those others that are `listed` by a sub-profile."""
-    order, left = np.empty(len(items), np.int32), np.empty(len(items), np.float32)
-    for position in range(len(items)):
-        left[position] = -np.inf if blocked[items[position]] else chances[position]
-    count = kept = best_of_few(left, depth, order)
-    for position in order[:kept]:
-        left[position] = -np.inf
-    for position in listed:
-        if left[position] > -np.inf:
-            order[count], left[position], count = position, -np.inf, count + 1
-    return order[:count], kept
-
-
-@kernel
-def _unpack(
-    plain: Plain,
-    user: int,
-    blocked: Mask,
-    categories: Plain,
-    with_lists: bool,
-    with_categories: bool,
-    chances: Floats,
-    depth: int,
-    with_evidence: bool,
-) -> Plain:
-    stored, tastes, lists = Rows(*plain[0]), Rows(*plain[3]), Rows(*plain[4])
-    row, first, stop = (
-        slice(stored.indptr[user], stored.indptr[user + 1]),
-        tastes.indptr[user],
-        tastes.indptr[user + 1],
-    )
-    found, given, last = stored.indices[row], stored.values[row], stop if with_lists else first
-    if len(chances):
-        listed, given = lists.indices[lists.indptr[first] : lists.indptr[last]], chances
-        order, base = _by_chance(found, chances, depth, blocked, listed)
-    else:
-        order, base = _as_retrieved(found, plain[1][user], blocked, with_lists)
-    items, scores, moved = (
-        np.empty(len(order), np.int32),
-        np.empty(len(order), np.float32),
-        np.full(len(found), -1, np.int32),
-    )
-    for slot in range(len(order)):
-        position = np.uint32(order[slot])
-        items[slot], scores[slot], moved[position] = found[position], given[position], slot
-    evidence = _by_candidate(lists, first, last if with_evidence else first, moved, len(items))
-    own = take_rows(Spans(*categories), items[: len(items) if with_categories else 0])
-    return (
-        items,
-        scores,
-        base,
-        plain[2][user] + 0,
-        tastes.indices[first:stop],
-        tastes.values[first:stop],
-        evidence[:],
-        own[:],
-    )

@@ -1,29 +1,29 @@
 """The last stage: from an order of candidates to the list that is shown."""
 
 from itertools import pairwise
-from typing import Literal
 
-from polytaste_models.arrays.rows import Indices
-from polytaste_models.query import Explanation, ItemList
-from polytaste_models.retrieval.candidates import CandidateLists, Candidates
+from polytaste_models.arrays.rows import Floats, Indices
+from polytaste_models.query import Explanation, ItemList, Source
+from polytaste_models.retrieval.candidates import CandidateLists
 
 
 def place(
-    candidates: Candidates, picks: Indices, algorithm: str, lam: float, explanation: Explanation | None
+    items: Indices,
+    scores: Floats,
+    algorithm: str,
+    lam: float,
+    source: Source,
+    likes: int,
+    explanation: Explanation | None = None,
 ) -> ItemList:
-    chosen = picks[0]
-    items, scores = candidates.items.take(chosen), candidates.scores.take(chosen)
-    return ItemList(items, scores, algorithm, lam, _source(candidates.likes), explanation)
+    """`source` is what the list was asked as. Candidates that rest on no likes are only popular."""
+    return ItemList(items, scores, algorithm, lam, source if likes else "popular", explanation)
 
 
 def place_in_order(candidates: CandidateLists, algorithm: str, lam: float) -> list[ItemList]:
     """Each user's candidates as they are."""
     indptr, items, scores, _ = candidates.items
     return [
-        ItemList(items[start:stop], scores[start:stop], algorithm, lam, _source(likes))
+        place(items[start:stop], scores[start:stop], algorithm, lam, "personal", likes)
         for (start, stop), likes in zip(pairwise(indptr.tolist()), candidates.likes.tolist(), strict=True)
     ]
-
-
-def _source(likes: int) -> Literal["personal", "popular"]:
-    return "personal" if likes else "popular"

@@ -66,7 +66,7 @@ def _put(table: Floats, start: int, values: Floats, shift: float, scale: float) 
 
 @inner
 def stand_ins(rows: Rows, catalogue: Plain) -> tuple[Rows, Mask]:
-    """With each item that is new since training as its nearest proxy, or as -1; and which are described ones."""
+    """With each item that is new since training as its nearest proxy, or -1; and which are described."""
     popularity, revisions, proxies = catalogue[0], catalogue[1], Spans(*catalogue[2])
     known, newcomers = rows.indices.copy(), np.zeros(len(rows.indices), np.bool_)
     for entry, item in enumerate(rows.indices):

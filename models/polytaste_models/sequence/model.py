@@ -13,8 +13,8 @@ from polytaste_models.retrieval.candidates import CandidateLists
 from polytaste_models.sequence.sources import BY_TREND, Sources
 
 _LEADERS, _FEWEST_PEOPLE = 10, 8
-"""Retrieval keeps to the trends of training, and precomputed candidates hold, until an item that those miss is
-among so many leaders with so many recent people. The ranker always reads the live trends."""
+"""Retrieval keeps to the trends of training, and precomputed candidates hold, until those miss an item that
+is among so many leaders and has so many recent people. The ranker always reads the live trends."""
 
 
 class _State(NamedTuple):

@@ -51,7 +51,7 @@ class Sources:
         recent = Recent.of(history, meaning)
         scores = retriever.score(recent.likes, catalogue, scope)
         scope.strike(scores.values)
-        own, *of_own = self._take_own(history, meaning, scores.values, depth)
+        own, habitual, days_since = self._take_own(history, meaning, scores.values, depth)
         lists = retriever.select(scores, history.likes, catalogue, scope, depth, True, recent.likes)
         latest, trained, log = (recent.likes[:], *recent[1:]), catalogue.trained, history.events
         columns = (
@@ -77,13 +77,15 @@ class Sources:
             columns,
             (log.indptr, log.time, history.likes.indptr),
         )
-        inputs = Inputs(retrieved, scope.factors_at(items, catalogue), newcomers, times, own[0], *of_own)
+        inputs = Inputs(
+            retrieved, scope.factors_at(items, catalogue), newcomers, times, own[0], habitual, days_since
+        )
         return CandidateLists(items, *lists[1:5], inputs)
 
     def _take_own(
         self, history: History, meaning: Meaning, scores: Floats, depth: int
     ) -> tuple[Plain, Bytes, Floats]:
-        """The eligible items that each user takes most, with their inputs. All likes are struck from `scores`."""
+        """The eligible items that each user takes most, with their inputs. It strikes all likes."""
         likes, eligible = history.likes, _strike_likes(scores, history.likes[:])
         if not np.count_nonzero(eligible):
             return (

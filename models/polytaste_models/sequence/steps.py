@@ -15,7 +15,7 @@ FADES = len(HALF_LIVES)
 _MOST_RECENT = 300
 """Only so many of the latest likes speak for a user, which bounds the cost of a list."""
 _STRONGEST = 2.0
-"""A like counts at most this many times the user's usual one, so that one bulk order does not decide alone."""
+"""A like counts at most this many times the user's usual one, so that one bulk order does not decide."""
 _EVENING = 0.7
 """In the mix, each fade is divided by its sum to this power. At 0 the whole history would drown the rest."""
 

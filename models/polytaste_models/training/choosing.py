@@ -19,7 +19,7 @@ _ALPHA_WORTH = 2
 _MORE_CATEGORIES = 1.03
 """Beyond this, a list looks varied only because its items have more categories each."""
 _OBSCURITIES, _TRIAL_LAMBDA, _WIDER = (0.2, 0.4, 0.6, 0.8), 0.2, 1.02
-"""Serving neglected tastes brings their few hits to everybody. The least discount that undoes this is taken."""
+"""Serving neglected tastes brings their few hits to everybody. The least that undoes this is taken."""
 
 
 def with_obscurity(samples: Sequence[Sample], ranker: Ranker | None) -> list[Sample]:
@@ -54,7 +54,7 @@ def best(points: list[Point], settings: Diversity, by_categories: bool) -> Point
     aims = {"families": _FAMILIES_LEFT} | ({"look_alikes": _LOOK_ALIKES_LEFT} if by_categories else {})
     most = {name: left * plain.scores[name] for name, left in aims.items() if plain.scores[name] >= _RARE}
     varied = next((point for point in own if all(point.scores[name] <= most[name] for name in most)), chosen)
-    # A few hundred users cannot tell a cost of 2% from one of 4%, and should not veto a varied list by chance.
+    # A few hundred users cannot tell a cost of 2% from one of 4%, and should not veto variety by chance.
     affordable = settings.allowance and _cost(varied, plain, -1) <= settings.allowance
     return varied if varied.lam > chosen.lam and affordable else chosen
 

@@ -32,7 +32,7 @@ class Example(NamedTuple):
 def fit_network(examples: Sequence[Example], seed: int, emphasis: Floats | None = None) -> Network:
     """Every example must have a candidate, and some must have a hit.
 
-    Of inputs that say the same, those with more `emphasis` get more of the weight. It is for the first so many.
+    Of inputs that say the same, those with more `emphasis` get more of the weight. It may be short.
     """
     random = np.random.default_rng(seed)
     bounds = np.array(

@@ -208,5 +208,10 @@ def _sample(stretch: _Stretch, by_half: tuple[Networks, Networks]) -> Sample:
         history = supply.history(profile)
         met[history.seen.indices] = met[history.likes.indices] = True
         query = Query(at=at, trends=trends)
-        candidates.append(supply.ranked(lists, 0, query, met, EVERYTHING, model.config.retrieval.candidates))
+        candidates.append(
+            EVERYTHING.unpack(
+                supply.ranked(lists, 0, query, met, model.config.retrieval.candidates),
+                pipeline.catalogue.categories.of_items,
+            )
+        )
     return Sample.of(pipeline, candidates, stretch.validation.judge)

@@ -76,7 +76,7 @@ class ListOptions(ModelChoice):
     explain: bool = Field(default=False, description="Add each item's reason and the list's diversity.")
     seen: Seen | None = Field(
         default=None,
-        description="Whether items from the history may appear, or `only` those: buy again. Left out: `exclude`.",
+        description="Whether seen items may appear, or `only` those: buy again. Left out: `exclude`.",
     )
     allow_seen: bool = Field(default=False, description="The same as `seen=include`.")
     distance: Distance | None = Field(

@@ -21,3 +21,11 @@ export const METRICS = {
   ild: { name: "ILD", meaning: "Variety: the mean distance between items." },
   s_recall: { name: "S-recall", meaning: "The share of tastes that get a hit." },
 };
+
+// Variety as people see it. Versions trained by release 0.1.0 have none of these.
+export const VISIBLE = {
+  look_alikes: { name: "Look-alikes", meaning: "Items with nearly the categories of an earlier one." },
+  families: { name: "Families", meaning: "Lists with four or more like titles." },
+  categories_per_item: { name: "Categories per item", meaning: "A rise only looks like variety." },
+  catalogue_coverage: { name: "Catalogue coverage", meaning: "The share of items that someone is shown." },
+};

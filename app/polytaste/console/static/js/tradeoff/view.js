@@ -2,7 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
-import { ALGORITHMS, METRICS } from "../glossary.js";
+import { ALGORITHMS, METRICS, VISIBLE } from "../glossary.js";
 import { session } from "../session.js";
 import { card, cells, field, options, prose, table } from "../widgets.js";
 import { chart } from "./chart.js";
@@ -115,9 +115,13 @@ export function tradeoff() {
   return { element: h("div", h("h1.unseen", "Trade-off"), content, missing), show };
 }
 
+function measuresOf(point) {
+  return Object.entries({ ...METRICS, ...VISIBLE }).filter(([key]) => key in point);
+}
+
 function scoreList(point, plain) {
   const compared = plain && point !== plain;
-  const entries = Object.entries(METRICS).map(([key, { name, meaning }]) =>
+  const entries = measuresOf(point).map(([key, { name, meaning }]) =>
     h(
       "div",
       h("dt", name, h("small", meaning)),
@@ -131,13 +135,14 @@ function scoreList(point, plain) {
 }
 
 function pointTable(line, chosen, served) {
+  const measures = measuresOf(chosen);
   const rows = line.points.map((point) =>
     h(
       "tr",
       { "aria-current": point === chosen && "true" },
       h("td", format.lambda(point.lambda), point === served && h("span.badge", "served")),
-      cells(Object.keys(METRICS).map((key) => format.score(point[key]))),
+      cells(measures.map(([key]) => format.score(point[key]))),
     ),
   );
-  return table(`Scores of ${line.algorithm}`, ["λ", ...Object.values(METRICS).map(({ name }) => name)], rows);
+  return table(`Scores of ${line.algorithm}`, ["λ", ...measures.map(([, { name }]) => name)], rows);
 }
