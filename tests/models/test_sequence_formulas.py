@@ -24,6 +24,7 @@ from polytaste_models.ranking.inputs import (
 from polytaste_models.ranking.network import NO_FLOOR, Network, Networks
 from polytaste_models.sequence import likeness
 from polytaste_models.sequence.habits import HABIT, habits
+from polytaste_models.sequence.linear import Linear, linear_scores
 from polytaste_models.sequence.links import Links, towards
 from polytaste_models.sequence.steps import Recent, Steps
 from polytaste_models.training.network import Example, fit_network
@@ -108,6 +109,31 @@ def test_links_from_a_faded_history(world):
         expected.reshape(-1, 16),
         atol=1e-3,
     )
+
+
+def test_the_linear_models_are_ease_and_a_ridge_regression_on_the_next_step(world):
+    likes = world.history.likes
+    linear = Linear.of(Steps.of(world.data.log, world.meaning, likes), likes)
+    before, during = [], []
+    for views in world.views:
+        times = sorted({time for time, _ in views})
+        taken = np.array(
+            [np.bincount([item for time, item in views if time == each], minlength=ITEMS) for each in times]
+        )
+        for step in range(1, len(times)):
+            history = 0.5 ** (np.arange(step)[::-1] / 3) @ taken[:step]
+            before.append(history / np.linalg.norm(history))
+            during.append(taken[step] / np.sqrt(taken[step].sum()))
+    gram = np.transpose(before) @ before
+    ridge = np.linalg.solve(gram + np.diag(15 + 0.5 * gram.diagonal()), np.transpose(before) @ during)
+    liked = likes.to_scipy().toarray() > 0
+    activity = liked * liked.sum(axis=1, keepdims=True) ** -0.3
+    gram = activity.T @ liked / activity[liked].mean()
+    inverse = np.linalg.inv(gram + np.diag(150 + gram.diagonal()))
+    models, weights = np.array([-inverse / inverse.diagonal(), ridge]) * (1 - np.eye(ITEMS)), faded(world)
+    expected = np.einsum("uif,mij->ujmf", weights / np.sqrt(weights.sum(axis=1, keepdims=True)), models)
+    found = linear_scores(linear.weights, linear.units, linear.slots, world.everything, world.recent)
+    np.testing.assert_allclose(found, expected.reshape(-1, 8), atol=2e-3)
 
 
 def test_likeness_is_the_cosine_with_the_faded_sum(world):

@@ -29,6 +29,7 @@ class Input(NamedTuple):
 RETRIEVED = {
     # Of the user and the item. Four columns are the four fades of the history.
     "links": Input(3e-3, 20, 16),
+    "linear": Input(1e-3, 2, 8),
     "embedding": Input(2, 2, 4),
     "content": Input(1, 1, 4),
     "retrieval": Input(0.01, 1),
@@ -44,7 +45,7 @@ RETRIEVED = {
     "last_step_size": Input(1, 300),
     "last_strength": Input(2, 2),
 }
-EMPHASIS = np.tile(np.array([0.6, 0.8, 1.1, 1.6], np.float32), 6)
+EMPHASIS = np.tile(np.array([0.6, 0.8, 1.1, 1.6], np.float32), 8)
 """For the columns by fade. Where the data cannot tell the fades apart, the last events are to decide."""
 LIVE = {"trend": Input(0.05, 5e3, len(HALF_LIVES)), "pause_days": Input(0.01, 1e3)}
 OWN = {

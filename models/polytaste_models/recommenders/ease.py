@@ -62,7 +62,7 @@ class EASE(Method):
         rows = rows.take(rows.lengths.nonzero()[0])
         diagonal = np.bincount(rows.indices, rows.values**2, size)
         penalty = (self.l2 + max(self.dropout, 1e-3) * diagonal).astype(np.float32)
-        upper = _inverse_by_rows(rows, penalty) if 2 * rows.count < size else _inverse(rows, penalty)
+        upper = _inverse_by_rows(rows, penalty) if 2 * rows.count < size else inverse_gram(rows, penalty)
         steps, step_sizes = np.empty((size, size), np.int16), np.empty(size, np.float32)
         list(Runner().map(_quantise, spans(size, 1, 64), upper, -1 / upper.diagonal(), steps, step_sizes))
         slots = np.full(likes.width, -1, np.int32)
@@ -78,7 +78,7 @@ def _factor(matrix: Floats) -> Floats:
     return np.asarray(factor)
 
 
-def _inverse(rows: Rows, penalty: Floats) -> Floats:
+def inverse_gram(rows: Rows, penalty: Floats) -> Floats:
     """The upper triangle of P."""
     size = rows.width
     gram = np.zeros((size, size), np.float32)

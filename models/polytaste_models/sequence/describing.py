@@ -7,6 +7,7 @@ from polytaste_models.arrays.rows import Doubles, Floats, Mask, Rows
 from polytaste_models.arrays.spans import Spans
 from polytaste_models.ranking.inputs import AT, RETRIEVED_SCALES, Bytes, to_bytes
 from polytaste_models.sequence.likeness import by_vectors, by_words, sums_of
+from polytaste_models.sequence.linear import linear_scores
 from polytaste_models.sequence.links import towards
 from polytaste_models.sequence.steps import FADES, Recent
 
@@ -20,12 +21,13 @@ def describe(
 ) -> tuple[Bytes, Mask, Doubles]:
     """The `RETRIEVED` bytes of each candidate, whether it is a newcomer, and each user's latest time."""
     items, tastes, of_tastes = Rows(*lists[0]), Rows(*lists[1]), Rows(*lists[2])
-    (links, counts, unit, vectors, of_items), (words, own_vectors, scales) = sources, content
+    (links, counts, unit, linear, vectors, of_items), (words, own_vectors, scales) = sources, content
     (likes, weights, totals, last_step), (events, times, liked) = plain_recent, history
     recent = Recent(stand_ins(Rows(*likes), catalogue)[0], weights, totals, last_step)
     known, newcomers = stand_ins(items, catalogue)
     table = np.empty((len(newcomers), RETRIEVED_SCALES.shape[1]), np.float32)
     _put(table, AT.links, towards(Rows(*links), counts, unit, items, recent), 0, 1)
+    _put(table, AT.linear, linear_scores(linear[0], linear[1], linear[2], known, recent), 0, 1)
     _put(table, AT.embedding, by_vectors(vectors, sums_of(vectors, scales[:0], recent), known), 1, 1)
     alike = by_words(Rows(*words), recent, known)
     if own_vectors.shape[1]:

@@ -16,17 +16,19 @@ from polytaste_models.retrieval.retriever import Retriever, Scope
 from polytaste_models.sequence.describing import describe, stand_ins
 from polytaste_models.sequence.embedding import Embedding, nearest
 from polytaste_models.sequence.habits import habit_scores, habits
+from polytaste_models.sequence.linear import Linear
 from polytaste_models.sequence.links import Links
 from polytaste_models.sequence.steps import Recent
 
-BY_EMBEDDING, BY_TREND = 50, 50
-"""Candidates beside the base model's. Each fifty find more of the next step than a deeper base list does."""
+BY_EMBEDDING, BY_TREND = 50, 120
+"""Candidates beside the base model's. They find more of the next step than a deeper base list does."""
 _NO_HABITS = np.empty((0, width(OWN)), np.uint8), np.empty(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Sources:
     links: Links
+    linear: Linear
     embedding: Embedding
     likes: Floats
     """How many people liked each trained item."""
@@ -105,7 +107,15 @@ class Sources:
     def _for_describing(self) -> Plain:
         """The last has a row for each trained item, and then one for any other."""
         of_items = np.pad(np.column_stack((self.likes, self.usual / self.usual.mean())), ((0, 1), (0, 0)))
-        return self.links.mixed[:], self.links.counts, self.links.unit, self.embedding.vectors, of_items
+        linear = self.linear.weights, self.linear.units, self.linear.slots
+        return (
+            self.links.mixed[:],
+            self.links.counts,
+            self.links.unit,
+            linear,
+            self.embedding.vectors,
+            of_items,
+        )
 
 
 @kernel

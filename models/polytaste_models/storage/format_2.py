@@ -53,6 +53,7 @@ from polytaste_models.retrieval.pools import CategoryPools, FoldIn, SharedPool
 from polytaste_models.retrieval.retriever import Retriever
 from polytaste_models.retrieval.reuse import Precomputed
 from polytaste_models.sequence.embedding import Embedding
+from polytaste_models.sequence.linear import Linear
 from polytaste_models.sequence.links import Links
 from polytaste_models.sequence.model import Sequence
 from polytaste_models.sequence.sources import Sources
@@ -125,6 +126,7 @@ _SEQUENCE = part(
     sources=part(
         Sources,
         links=part(Links, mixed=_ROWS, counts=array("<u2"), unit=AS_IS),
+        linear=part(Linear, weights=array("i1"), units=_FLOATS, slots=_INDICES),
         embedding=part(Embedding, vectors=_FLOATS, common=_INDICES, priors=_FLOATS),
         likes=_FLOATS,
         usual=_FLOATS,

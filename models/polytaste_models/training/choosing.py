@@ -12,13 +12,13 @@ _LOOK_ALIKES_LEFT, _FAMILIES_LEFT = 0.47, 0.28
 """Of the plain list's. The aims are a half and a third, and other events will differ a little."""
 _RARE = 0.03
 """Where the plain list has fewer of either, nobody would see them go."""
-_SURE_SHARE = 2 / 3
+_SURE_SHARE = 1 / 2
 """Of the allowance, what is spent on variety beyond those aims."""
 _ALPHA_WORTH = 2
 """Of α-nDCG only half as much may go, since variety is meant to raise it."""
 _MORE_CATEGORIES = 1.03
 """Beyond this, a list looks varied only because its items have more categories each."""
-_OBSCURITIES, _TRIAL_LAMBDA, _WIDER = (0.2, 0.4, 0.6, 0.8), 0.2, 1.02
+_OBSCURITIES, _TRIAL_LAMBDA, _WIDER = (0.0, 0.2, 0.4, 0.6, 0.8), 0.2, 1.02
 """Serving neglected tastes brings their few hits to everybody. The least that undoes this is taken."""
 
 

@@ -121,9 +121,9 @@ def _fit(dataset: Dataset, findings: Findings, networks: Networks | None, run: _
     ranker = Ranker(Features(*findings.calibration)) if findings.calibration else pipeline.model.ranker
     run.stage("fitting related items", 0.85, 0.85)
     related = fit_related(dataset, pipeline.model.meaning, pipeline.catalogue, run.config.seed)
-    variety = pipeline.model.variety._replace(
-        obscurity=findings.obscurity or pipeline.model.variety.obscurity
-    )
+    variety = pipeline.model.variety
+    if findings.obscurity is not None:
+        variety = variety._replace(obscurity=findings.obscurity)
     pipeline = replace(
         pipeline,
         model=replace(pipeline.model, ranker=ranker, variety=variety, findings=findings, related=related),

@@ -5,14 +5,16 @@ it serves. It is judged on users whom it has not learned from.
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import chain, pairwise
 from math import inf
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
 
 from polytaste_models.arrays.rows import Doubles, Rows
-from polytaste_models.arrays.runner import Runner, one_blas_thread
+from polytaste_models.arrays.runner import Runner
 from polytaste_models.catalogue.text import Described
 from polytaste_models.config import ModelConfig
 from polytaste_models.data.dataset import Dataset
@@ -30,6 +32,7 @@ from polytaste_models.recommenders.item_knn import ItemKNNScorer
 from polytaste_models.rerankers import EVERYTHING
 from polytaste_models.retrieval.candidates import CandidateLists, Candidates
 from polytaste_models.sequence.embedding import Embedding
+from polytaste_models.sequence.linear import Linear
 from polytaste_models.sequence.links import Links
 from polytaste_models.sequence.model import Sequence
 from polytaste_models.sequence.sources import Sources
@@ -77,8 +80,12 @@ def with_sequence(prepared: Prepared, dataset: Dataset, networks: Networks, runn
     model, descriptions = pipeline.model, pipeline.catalogue.trained.descriptions
     steps = Steps.of(dataset.log, model.meaning, prepared.likes)
     links = Links.of(steps, descriptions, runner)
-    with one_blas_thread():
-        embedding = Embedding.of(steps, descriptions.words, model.config.seed)
+    fits = (
+        partial(Embedding.of, steps, descriptions.words, model.config.seed),
+        partial(Linear.of, steps, prepared.likes),
+    )
+    # Side by side, and so with one thread of BLAS each, whose sums then do not depend on the machine's cores.
+    embedding, linear = Runner().map(call, fits)
     likes = Likes.of(dataset.log, model.meaning)
     latest = (
         likes.times >= np.quantile(likes.times, 1 - _USUAL_SHARE) if len(likes.times) else likes.times > 0
@@ -92,6 +99,7 @@ def with_sequence(prepared: Prepared, dataset: Dataset, networks: Networks, runn
     assert model.trends is not None
     sources = Sources(
         links,
+        linear,
         embedding,
         liked.astype(np.float32),
         usual,
