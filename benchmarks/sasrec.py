@@ -73,7 +73,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS[:3])
     parser.add_argument(
-        "--histories", type=int, default=50_000, help="at least so many are seen, in whole epochs"
+        "--histories", type=int, default=36_000, help="at least so many are seen, in whole epochs"
     )
     arguments = parser.parse_args()
     print("| Data | nDCG@10 | Catalogue coverage | Epochs | Training |")

@@ -40,8 +40,9 @@ def shop(items):
     )
 
 
-def test_one_family_does_not_fill_a_list_in_a_shop_without_categories():
-    titles = ["doormat", *(f"{word}ish hot water bottle" for word in WORDS[:8]), *WORDS]
+@pytest.mark.parametrize("title", ["{0}ish hot water bottle", "slippers {0}ish {0}like"])
+def test_one_family_does_not_fill_a_list_in_a_shop_without_categories(title):
+    titles = ["doormat", *(title.format(word) for word in WORDS[:8]), *WORDS]
     pipeline = shop([Item("", title) for title in titles])
     plain, varied = (
         sum(int(item) <= 8 for item in listed(pipeline, None, [Event("0")], algorithm="polytaste", lam=lam))

@@ -31,6 +31,9 @@ _TITLE, _VECTOR = 0, 2
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _COMMON_WORD, _FEWEST_FOR_COMMON = 0.15, 20
 """A word in more than this share of the titles, such as "the", makes no family."""
+_FEWEST_OF_A_KIND, _OPENING, _RARE_KIND = 5, 0.7, 0.02
+"""A word names a kind, as "doormat" does, if it opens so many titles, and this share of those that hold it,
+but no more than this share of all: "set" does not."""
 _MOST_WORDS = 12
 """Of a title. More would fill its signature."""
 _CATEGORIES, _WORDS, _SIDES = (0.55, 2 / 3), (0.35, 0.5), (0.85, 0.95)
@@ -59,7 +62,10 @@ class Variety(NamedTuple):
         sides = catalogue.vectors.to_array() @ np.random.default_rng(seed).standard_normal(
             (catalogue.vectors.length, _BITS), np.float32
         )
-        words, bits = title_words(catalogue.titles.to_list()), np.zeros((len(catalogue), 2 * _BITS), np.bool_)
+        words, bits = (
+            title_words(catalogue.titles.to_list(), with_kinds=True),
+            np.zeros((len(catalogue), 2 * _BITS), np.bool_),
+        )
         places = np.array([xxh32_intdigest(word.encode()) % _BITS for word in words[1]], np.int64)
         bits[words[0].owners, places[words[0].indices]], bits[:, _BITS:] = True, sides > 0
         return Variety(
@@ -77,14 +83,25 @@ _POWERS = {"most_categories": 1.0, "obscurity": 0.4, "by_categories": 1.0, "by_t
 TASTES_ALONE = Variety(np.empty((0, 4), np.uint64), np.empty(0, np.float32))
 
 
-def title_words(titles: Sequence[str | None]) -> tuple[Rows, list[str]]:
-    """Title x telling word, and those words."""
+def title_words(titles: Sequence[str | None], with_kinds: bool = False) -> tuple[Rows, list[str]]:
+    """Title x telling word, and those words. `with_kinds`, a word that names a kind counts twice."""
     found = [list(dict.fromkeys(_WORD.findall((title or "").casefold())))[:_MOST_WORDS] for title in titles]
     counts, index = Counter(word for words in found for word in words), dict[str, int]()
+    for words, opened in zip(found, _openings(found) if with_kinds else (), strict=False):
+        if words and max(_FEWEST_OF_A_KIND, _OPENING * counts[words[0]]) <= opened <= max(
+            _RARE_KIND * len(titles), _FEWEST_FOR_COMMON
+        ):
+            words.append(f"^{words[0]}")
     most = max(_COMMON_WORD * len(titles), _FEWEST_FOR_COMMON)
     return Rows.from_maps(
         ({word: 1.0 for word in words if counts[word] <= most} for words in found), index
     ), list(index)
+
+
+def _openings(titles: list[list[str]]) -> list[int]:
+    """For each title, how many open with its first word."""
+    counts = Counter(words[0] for words in titles if words)
+    return [counts[words[0]] if words else 0 for words in titles]
 
 
 class Pairs(NamedTuple):
