@@ -4,6 +4,7 @@ import numpy as np
 
 from polytaste_models.data.events import Event
 from polytaste_models.data.items import Item
+from polytaste_models.data.trends import Likes
 from polytaste_models.names import ALGORITHMS
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.query import Query
@@ -35,3 +36,6 @@ def warm(pipeline: Pipeline) -> None:
         each.recommend(each.profile(None, [Event(item_id, "dislike")]))
         each.recommend(each.similar(item_id))
         each.recommend(each.bought_together([item_id], visitor))
+    if trends := pipeline.model.trends:
+        one = Likes(np.array([best], np.int32), np.array([trends.time]), np.ones(1, np.float32))
+        trends.added(one).raised(np.ones(len(catalogue), np.int64), trends.time)

@@ -61,6 +61,12 @@ def test_times_that_say_nothing_give_a_blend_tuned_on_a_random_split():
     assert findings.sequence is None and findings.recipe and findings.validation.split == "random"
 
 
+def test_people_who_only_ever_repeat_one_item_can_be_trained_on():
+    users, days = np.arange(100).repeat(10), np.tile(np.arange(10), 100)
+    pipeline = train(Dataset.from_columns(users, users % 7, timestamp=START + days * DAY))
+    assert listed(pipeline, "9", seen="only") == ["2"]
+
+
 def test_it_can_be_switched_off():
     assert train(DATA, ModelConfig(params={"sequence": False, "seconds": 0.01})).model.sequence is None
 

@@ -53,7 +53,8 @@ def demo(port: Port = 8000) -> None:
         synthetic.store(service.database)
         typer.echo("Training (the first run also compiles the numerical code)...")
         with progress_bar() as progress:
-            building.train_now(settings, progress=progress)
+            # Its times are random, so there is no order to learn.
+            building.train_now(settings, params={"sequence": False}, progress=progress)
         key = "the value of POLYTASTE_ADMIN_KEY" if given.admin_key else service.keys.reveal("admin")
         with worker.beside(settings):
             server.run(

@@ -27,7 +27,8 @@ from polytaste_models.training.calibration import fit_ranker
 from polytaste_models.training.fitting import Report, prepare, usual_defaults, with_scorer
 from polytaste_models.training.precomputing import precompute
 from polytaste_models.training.search import search, untuned
-from polytaste_models.training.sequence import learn, with_sequence
+from polytaste_models.training.sequence import learn
+from polytaste_models.training.sources import with_sequence
 from polytaste_models.training.validation import Validation
 
 Progress = Callable[[float, str], None]
@@ -79,8 +80,9 @@ def train(
         report = run.stage("measuring the trade-off", 0.5, 0.65)
         findings = _choose(learned.samples, Findings(sequence=learned.found), config, report)
     elif config.validation:
-        # Where the sequence model has found nothing in the order of events, a random split tells more.
-        findings = _validate(dataset, findings, run, timed and not config.tries_sequence)
+        # Where the order of events has said nothing, or is not to be heard, a random split tells more.
+        in_order = timed and not config.tries_sequence and config.params.get("sequence", True)
+        findings = _validate(dataset, findings, run, in_order)
     networks, learned = learned.networks if learned else None, None
     pipeline = _fit(dataset, findings, networks, run)
     check_finite(pipeline)

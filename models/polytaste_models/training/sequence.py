@@ -5,10 +5,8 @@ it serves. It is judged on users whom it has not learned from.
 """
 
 from dataclasses import replace
-from functools import partial
 from itertools import chain, pairwise
 from math import inf
-from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +16,6 @@ from polytaste_models.arrays.runner import Runner
 from polytaste_models.catalogue.text import Described
 from polytaste_models.config import ModelConfig
 from polytaste_models.data.dataset import Dataset
-from polytaste_models.data.trends import Likes
 from polytaste_models.errors import ModelError
 from polytaste_models.evaluation.replay import Replay
 from polytaste_models.evaluation.splits import time_at
@@ -27,19 +24,12 @@ from polytaste_models.pipeline import Pipeline
 from polytaste_models.query import Query
 from polytaste_models.ranking.inputs import EMPHASIS
 from polytaste_models.ranking.network import NO_NETWORK, Networks
-from polytaste_models.recommenders.base import Strength
-from polytaste_models.recommenders.item_knn import ItemKNNScorer
 from polytaste_models.rerankers import EVERYTHING
 from polytaste_models.retrieval.candidates import CandidateLists, Candidates
-from polytaste_models.sequence.embedding import Embedding
-from polytaste_models.sequence.linear import Linear
-from polytaste_models.sequence.links import Links
-from polytaste_models.sequence.model import Sequence
-from polytaste_models.sequence.sources import Sources
-from polytaste_models.sequence.steps import Steps
-from polytaste_models.training.fitting import Prepared, Report, prepare
+from polytaste_models.training.fitting import Report, prepare
 from polytaste_models.training.network import Example, fit_network
 from polytaste_models.training.search import untuned
+from polytaste_models.training.sources import with_sequence
 from polytaste_models.training.tradeoff import Sample
 from polytaste_models.training.validation import FEWEST_USERS, Validation, beats
 
@@ -51,11 +41,6 @@ _JUDGED_STEPS = 6_000
 """Of all stretches together. Each is re-ranked by every algorithm at several λ."""
 _FEWEST_HITS = 50
 """With fewer steps whose candidates hold something that was taken, a network would only fit noise."""
-_USUAL_SHARE, _EARLIER_WEIGHT = 0.1, 0.03
-"""An item's usual likes are those of the last tenth, and a little of the earlier ones to break ties."""
-_USUAL_PEAK = 3
-"""They are scaled so that the most liked item has so many. A live trend needs more people to overtake it."""
-_PRIOR_LIKES = 2
 _NO_NETWORKS = Networks(NO_NETWORK, NO_NETWORK)
 
 
@@ -72,44 +57,6 @@ class _Stretch(NamedTuple):
     validation: Validation
     judged: list[CandidateLists]
     rival: Doubles
-
-
-def with_sequence(prepared: Prepared, dataset: Dataset, networks: Networks, runner: Runner) -> Pipeline:
-    """`prepared` with the sources fitted on `dataset`, which it was prepared from."""
-    pipeline, liked = prepared.pipeline, prepared.likes.column_counts()
-    model, descriptions = pipeline.model, pipeline.catalogue.trained.descriptions
-    steps = Steps.of(dataset.log, model.meaning, prepared.likes)
-    links = Links.of(steps, descriptions, runner)
-    fits = (
-        partial(Embedding.of, steps, descriptions.words, model.config.seed),
-        partial(Linear.of, steps, prepared.likes),
-    )
-    # Side by side, and so with one thread of BLAS each, whose sums then do not depend on the machine's cores.
-    embedding, linear = Runner().map(call, fits)
-    likes = Likes.of(dataset.log, model.meaning)
-    latest = (
-        likes.times >= np.quantile(likes.times, 1 - _USUAL_SHARE) if len(likes.times) else likes.times > 0
-    )
-    usual = (
-        np.bincount(likes.items[latest], likes.signs[latest], len(liked)).clip(0, liked)
-        + _EARLIER_WEIGHT * liked
-    )
-    usual = (usual * (_USUAL_PEAK / usual.max())).astype(np.float32)
-    taken = np.bincount(steps.items, minlength=len(liked))
-    assert model.trends is not None
-    sources = Sources(
-        links,
-        linear,
-        embedding,
-        liked.astype(np.float32),
-        usual,
-        model.trends.heat(usual),
-        ((taken - liked).clip(min=0) / (taken + _PRIOR_LIKES)).astype(np.float32),
-    )
-    retriever = replace(model.retriever, scorer=ItemKNNScorer(links.mixed, Strength(1.0, 1.0)))
-    return replace(
-        pipeline, model=replace(model, retriever=retriever, ranker=None, sequence=Sequence(sources, networks))
-    )
 
 
 def learn(dataset: Dataset, described: Described, config: ModelConfig, report: Report) -> Learned | None:
@@ -165,14 +112,17 @@ def _hits(examples: list[Example]) -> int:
 
 
 def _stretch(replay: Replay, described: Described, config: ModelConfig, stretches: int) -> _Stretch | None:
+    """None if nothing was liked before it, or nothing new in it."""
     try:
         prepared = prepare(replay.train, described, config, timed=True)
-    except ModelError:  # nothing was liked before it
+    except ModelError:
         return None
     pipeline, of_new = with_sequence(prepared, replay.train, _NO_NETWORKS, Runner()), replay.only("new")
     supply, sequence, during = pipeline.supply, pipeline.model.sequence, replay.during()
     assert sequence is not None
     judged = np.flatnonzero(np.diff(of_new.during().indptr))
+    if not len(judged):
+        return None
     judged = np.sort(np.random.default_rng(config.seed).permutation(judged)[: _JUDGED_STEPS // stretches])
     taken = Rows(
         during.indptr, during.item, pipeline.model.meaning.weights(during.type), len(pipeline.catalogue)
