@@ -28,7 +28,7 @@ def test_lists_follow_the_order_of_events(settings):
         )
         rows = zip(log.owners.tolist(), log.item.tolist(), log.time.tolist(), strict=True)
         client.add_events({"user_id": user, "item_id": item, "timestamp": time} for user, item, time in rows)
-        site.train(recommender="auto")
+        site.train(recommender="auto", validation=True)
         for visit, following in (([30, 31, 5], "6"), ([5, 30, 31], "32")):
             for at in ({}, {"at": START + 50 * DAY}):
                 assert ids(

@@ -18,7 +18,7 @@ _ALPHA_WORTH = 2
 """Of α-nDCG only half as much may go, since variety is meant to raise it."""
 _MORE_CATEGORIES = 1.03
 """Beyond this, a list looks varied only because its items have more categories each."""
-_OBSCURITIES, _TRIAL_LAMBDA, _WIDER = (0.0, 0.2, 0.4, 0.6, 0.8), 0.2, 1.02
+_OBSCURITIES, _TRIAL_LAMBDA, _WIDER = (0.0, 0.2, 0.4, 0.6, 0.8), 0.2, 1.005
 """Serving neglected tastes brings their few hits to everybody. The least that undoes this is taken."""
 
 
@@ -48,7 +48,7 @@ def best(points: list[Point], settings: Diversity, by_categories: bool) -> Point
     most_categories = _MORE_CATEGORIES * plain.scores["categories_per_item"]
     for point in own:
         stuffed = by_categories and point.scores["categories_per_item"] > most_categories
-        if stuffed or max(_cost(point, plain, 1), _cost(point, plain, 0, "alpha_ndcg") * _ALPHA_WORTH) > sure:
+        if stuffed or max(_cost(point, plain, 2), _cost(point, plain, 0, "alpha_ndcg") * _ALPHA_WORTH) > sure:
             break
         chosen = point
     aims = {"families": _FAMILIES_LEFT} | ({"look_alikes": _LOOK_ALIKES_LEFT} if by_categories else {})
