@@ -17,6 +17,7 @@ from rectools.models import SASRecModel
 from replay_data import SETS, K, coverage, ndcg, read, steps
 
 LENGTH = 50
+"""Of a history, or less if nine in ten are shorter."""
 SPARE = 300
 """It is asked for so many more, since what the user has disliked is taken out afterwards."""
 
@@ -35,7 +36,7 @@ def measure(folder, histories):
     model = SASRecModel(
         n_factors=64,
         n_heads=2,
-        session_max_len=LENGTH,
+        session_max_len=min(LENGTH, int(trained.groupby("user_id").size().quantile(0.9))),
         lr=0.003,
         batch_size=32,
         epochs=epochs,
@@ -54,6 +55,7 @@ def measure(folder, histories):
         interactions(known.step, known.item_id, known.timestamp),
         K + SPARE,
         filter_viewed=True,
+        on_unsupported_targets="ignore",
     )
     ranked, seen = found.groupby(Columns.User)[Columns.Item].agg(list), met.groupby("step").item_id.agg(set)
     popular = trained.item_id.value_counts().index[: K + SPARE].tolist()
