@@ -41,6 +41,8 @@ _JUDGED_STEPS = 6_000
 """Of all stretches together. Each is re-ranked by every algorithm at several λ."""
 _FEWEST_HITS = 50
 """With fewer steps whose candidates hold something that was taken, a network would only fit noise."""
+_KEEPING_UP = 0.9
+"""Of the blend's quality on new items. Knowing what people take again is worth the rest."""
 _NO_NETWORKS = Networks(NO_NETWORK, NO_NETWORK)
 
 
@@ -83,7 +85,8 @@ def learn(dataset: Dataset, described: Described, config: ModelConfig, report: R
     )
     rivals = np.concatenate([stretch.rival for stretch in stretches])
     # Only this model learns what people take again, so where they do, it need just keep up on new items.
-    if len(quality) < FEWEST_USERS or not beats(quality, rivals, -2 if repeats else 1):
+    better = not beats(_KEEPING_UP * rivals, quality, 2) if repeats else beats(quality, rivals, 1)
+    if len(quality) < FEWEST_USERS or not better:
         return None
     found = Sequenced(
         steps=len(new), repeats=bool(repeats), gain=round(quality.mean() / max(rivals.mean(), 1e-4), 3)
