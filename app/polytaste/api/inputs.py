@@ -25,14 +25,7 @@ def path_values(escaped: Mapping[str, str]) -> dict[str, str]:
 def query_values(query_string: bytes, repeating: Container[str]) -> dict[str, Any]:
     """A list for each name that may repeat, and a string for any other."""
     try:
-        text = query_string.decode()
-        # Most queries have nothing escaped, and splitting those takes a fifth of the time.
-        escaped = "%" in text or "+" in text
-        pairs = (
-            parse_qsl(text, True, errors="strict")
-            if escaped
-            else [each.partition("=")[::2] for each in text.split("&") if each]
-        )
+        pairs = parse_qsl(query_string.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
         raise InvalidInput(_NOT_UTF8, field="url") from None
     values: dict[str, Any] = {}

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from polytaste.api.schemas.limits import MAX_CURSOR_DEPTH, MAX_FILTER_VALUES
-from polytaste.api.schemas.requests import ListOptions, PageQuery, PopularQuery
+from polytaste.api.schemas.requests import ListOptions, PopularQuery
 from polytaste.errors import InvalidInput
 from polytaste.services.serving import View, cursors
 from polytaste.services.serving.popularity import Popular
@@ -93,15 +93,10 @@ def page(view: View, profile: Profile, options: ListOptions, cursor: str | None,
 
 def popular(view: View, options: PopularQuery) -> Json:
     found = _popular(view, options.seconds, options.at)
-    answer = page_of(view, found.profile, options)
-    return answer | {"fallback": "all_time"} if found.empty_window else answer
-
-
-def page_of(view: View, profile: Profile, options: PageQuery) -> Json:
-    """Of a list that is for nobody in particular."""
     shown = cursors.decode(options.cursor) if options.cursor else b""
     query = make_query(view, options, shown)
-    return item_list(view, view.pipeline.recommend(profile, query), query, None, shown)
+    answer = item_list(view, view.pipeline.recommend(found.profile, query), query, None, shown)
+    return answer | {"fallback": "all_time"} if found.empty_window else answer
 
 
 def popular_now(view: View, profile: Profile, query: Query) -> ItemList:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polytaste_models.arrays.jit import Plain, kernel, leaf
+from polytaste_models.arrays.ramp import ramp
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Rows
 from polytaste_models.related.terms import ASIDES, LABELS, NAME, TEXT
 
@@ -102,9 +103,9 @@ def likeness(
             lift,
             co_liking,
             audience,
-            _ramp(plain[NAME], _MOST_OF_A_NAME),
+            ramp(plain[NAME], _MOST_OF_A_NAME),
             trusted[NAME],
-            _ramp(held, _WHOLE_NAME) * _ramp(plain[NAME], _PART_OF_A_NAME) * np.sqrt(agreement),
+            ramp(held, _WHOLE_NAME) * ramp(plain[NAME], _PART_OF_A_NAME) * np.sqrt(agreement),
             trusted[ASIDES],
             plain[TEXT],
             trusted[TEXT],
@@ -145,8 +146,3 @@ def _overlap(
         own += term <= other
         entry += other <= term
     return max(of_own, of_other)
-
-
-@leaf
-def _ramp(value: float, bounds: tuple[float, float]) -> float:
-    return min(max((value - bounds[0]) / (bounds[1] - bounds[0]), 0.0), 1.0)

@@ -15,6 +15,7 @@ from xxhash import xxh32_intdigest
 
 from polytaste_models.arrays.bits import ones
 from polytaste_models.arrays.jit import inner, leaf
+from polytaste_models.arrays.ramp import ramp
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.rerankers.distances import jaccard
@@ -131,11 +132,6 @@ def pairs_of(
 
 
 @leaf
-def _ramp(value: float, bounds: tuple[float, float]) -> float:
-    return min(max((value - bounds[0]) / (bounds[1] - bounds[0]), 0.0), 1.0)
-
-
-@leaf
 def left_by(pairs: Pairs, first: int, second: int, kin: float) -> tuple[float, float]:
     """What is left of the first's gain once the second is picked, and how many of its family then are.
 
@@ -150,15 +146,15 @@ def left_by(pairs: Pairs, first: int, second: int, kin: float) -> tuple[float, f
             if rows.width <= 64
             else jaccard(rows.indptr, rows.indices, first, second)
         )
-        loss = by_categories * _ramp(alike, _CATEGORIES)
+        loss = by_categories * ramp(alike, _CATEGORIES)
     shared, words, differing = 0, 0, 0
     for half in range(2 if max(one, other) < len(signatures) else 0):
         mine, theirs = signatures[one, _TITLE + half], signatures[other, _TITLE + half]
         shared, words = shared + ones(mine & theirs), words + ones(mine) + ones(theirs)
         differing += ones(signatures[one, _VECTOR + half] ^ signatures[other, _VECTOR + half])
     if 2 * shared > _WORDS[0] * words:
-        alike = _ramp(2 * shared / words, _WORDS)
+        alike = ramp(2 * shared / words, _WORDS)
         loss, kin = max(loss, by_title * alike * (kin + 1)), kin + alike
     if max(one, other) < len(signatures) and differing < _BITS * (1 - _SIDES[0]) and signatures[one, _VECTOR]:
-        loss = max(loss, by_vector * _ramp(1 - differing / _BITS, _SIDES))
+        loss = max(loss, by_vector * ramp(1 - differing / _BITS, _SIDES))
     return float(np.exp(np.float32(-loss))) if loss else 1.0, kin
