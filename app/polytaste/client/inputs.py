@@ -9,6 +9,7 @@ from polytaste_models.names import Algorithm, Aspects, Distance, Seen
 Id = str | int
 Lambda = float | Literal["auto"]
 Categories = Sequence[str] | Mapping[str, float]
+Attributes = Mapping[str, bool | float | str | datetime | Sequence[str] | None]
 
 
 class VisitorEvent(TypedDict, total=False):
@@ -32,6 +33,7 @@ class Item(TypedDict, total=False):
     text: str | None
     vector: Sequence[float] | None
     hidden: bool
+    attributes: Attributes | None
 
 
 class Candidate(TypedDict, total=False):

@@ -16,6 +16,7 @@ from polytaste.store.database import Database
 from polytaste.store.tables import changes, state
 from polytaste_models import Event, Item
 from polytaste_models.arrays import hashing
+from polytaste_models.data.attributes import Values
 
 _LOCK = select(state).with_for_update()
 _ADVANCE = (
@@ -28,7 +29,17 @@ _MARK = select(changes.c.mark).where(changes.c.position == bindparam("position")
 # All that a signed 64-bit column holds.
 _MARK_BITS = 63
 
-Kind = Literal["events", "events_removed", "items", "user_erased", "item_deleted", "models", "scale"]
+Kind = Literal[
+    "events",
+    "events_removed",
+    "items",
+    "users",
+    "user_erased",
+    "item_deleted",
+    "models",
+    "scale",
+    "scenarios",
+]
 
 
 class Point(NamedTuple):
@@ -51,6 +62,12 @@ class StoredEvent(NamedTuple):
     event: Event
 
 
+class User(NamedTuple):
+    user_id: str
+    attributes: Values
+    interests: Sequence[str]
+
+
 class Change(NamedTuple):
     """One committed write, or a part of a large one.
 
@@ -68,6 +85,7 @@ class Change(NamedTuple):
     mark: int = 0
     previous_mark: int | None = None
     """Known only to the writer."""
+    users: Sequence[User] = ()
 
 
 def user_digest(user_id: str) -> str:

@@ -6,12 +6,15 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
 from pydantic import BaseModel, StrictFloat, TypeAdapter, ValidationError
 from sqlalchemy import JSON, Boolean, Column, Dialect, Double, LargeBinary, Text, TypeDecorator, false
 from sqlalchemy.types import TypeEngine
+
+from polytaste_models.data.attributes import Values
 
 # A vector is stored as little-endian float64.
 BYTES_PER_NUMBER = 8
@@ -68,6 +71,37 @@ class _WeightsColumn(TypeDecorator[Mapping[str, float]]):
         return value or {}
 
 
+class _AttributesColumn(TypeDecorator[Values]):
+    """A time is stored as `{"time": Unix seconds}`, and no attributes as NULL."""
+
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: Values | None, dialect: Dialect) -> Any:
+        pairs = (value or {}).items()
+        return {
+            name: {"time": each.timestamp()} if type(each) is datetime else each for name, each in pairs
+        } or None
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Values:
+        pairs = (value or {}).items()
+        return {
+            name: datetime.fromtimestamp(each["time"], UTC) if type(each) is dict else each
+            for name, each in pairs
+        }
+
+
+class _NamesColumn(TypeDecorator[Sequence[str]]):
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: Sequence[str] | None, dialect: Dialect) -> Any:
+        return list(value) if value else None
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Sequence[str]:
+        return value or []
+
+
 class _NumbersColumn(TypeDecorator[Sequence[float]]):
     impl = LargeBinary
     cache_ok = True
@@ -88,6 +122,10 @@ def _little_endian(numbers: "array[float]") -> "array[float]":
 def _weights_cell(weights: Mapping[str, float]) -> str | None:
     plain = all(weight == 1 and "|" not in name and name[0] not in "[{" for name, weight in weights.items())
     return ("|".join(weights) if plain else orjson.dumps(weights).decode()) or None
+
+
+def _json_cell(value: Any) -> str | None:
+    return orjson.dumps(value, option=orjson.OPT_UTC_Z).decode() if value else None
 
 
 def _read_numbers(text: str) -> list[float] | None:
@@ -114,6 +152,9 @@ FLAG = Form(
 )
 # How a cell of weights is read depends on an import's options, so the importer does that itself.
 WEIGHTS = Form(_WeightsColumn(), hold=lambda weights: weights or {}, to_cell=_weights_cell)
+# A write merges attributes by key, which `attributes.merged` does in place of `hold`.
+ATTRIBUTES = Form(_AttributesColumn(), to_cell=_json_cell, from_cell=orjson.loads)
+NAMES = Form(_NamesColumn(), hold=lambda names: names or [], to_cell=_json_cell, from_cell=orjson.loads)
 # An array takes a quarter of the memory of a list of floats.
 NUMBERS = Form(
     _NumbersColumn(),

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from polytaste.errors import InvalidInput
-from polytaste.store import bulk, changes, events, forms, rows, tables
+from polytaste.store import attributes, bulk, changes, events, forms, rows, tables
 from polytaste.store.changes import Change
 from polytaste.store.database import Database
 from polytaste.store.records import ITEM_FIELDS, ItemRecord
@@ -59,6 +59,9 @@ def merge(
             for name, form in ITEM_FIELDS.items()
             if item is None or (name in record.model_fields_set and not (fill_only and getattr(item, name)))
         }
+        if item is None or "attributes" in record.model_fields_set:
+            own = {} if item is None else item.attributes
+            given["attributes"] = attributes.merged(own, record.attributes, fill_only=fill_only)
         after[record.item_id] = Item(record.item_id, **given) if item is None else item._replace(**given)
     return after
 
@@ -115,7 +118,10 @@ def _described(connection: Connection, records: Sequence[ItemRecord]) -> dict[st
 
 
 def _write(connection: Connection, before: Mapping[str, Item], after: Mapping[str, Item]) -> Change | None:
-    changed = [item for item in after.values() if item != before.get(item.item_id)]
+    if any(item.attributes for item in after.values()):
+        typed = attributes.admit(connection, "item", {name: item.attributes for name, item in after.items()})
+        after = {item_id: item._replace(attributes=typed[item_id]) for item_id, item in after.items()}
+    changed = [item for item in after.values() if attributes.differ(item, before.get(item.item_id))]
     if not changed:
         return None
     change = changes.record(connection, "items")

@@ -9,6 +9,14 @@ MAX_CATEGORY_LENGTH = 256
 MAX_CATEGORIES = 2_000
 MAX_VECTOR_LENGTH = 4_096
 MAX_MAGNITUDE = 1e12
+# Names among all items, and among all users: each is a column in every server.
+MAX_ATTRIBUTES = 200
+MAX_ATTRIBUTE_NAME_LENGTH = 64
+MAX_ATTRIBUTE_LENGTH = 2_048
+MAX_ATTRIBUTE_ENTRIES = 1_000
+# Whole numbers are exact up to here, bar codes among them.
+MAX_ATTRIBUTE_NUMBER = 2**53
+MAX_INTERESTS = 50
 
 # Unix seconds of the years 1900 and 2200.
 EARLIEST_TIME = -2_208_988_800

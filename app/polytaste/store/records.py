@@ -1,11 +1,11 @@
-"""Events and items as callers send them, checked and put in the form that is stored."""
+"""Events, items and users as callers send them, checked and put in the form that is stored."""
 
 import math
 import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     StrictBool,
     StringConstraints,
     WithJsonSchema,
@@ -22,6 +23,8 @@ from pydantic import (
 from polytaste.store import forms, limits
 from polytaste_models import Event
 from polytaste_models.data.events import settle_event
+
+_DATED = re.compile(r"\d{4}-\d\d-\d\d($|[T ])")
 
 
 def _as_id(value: object) -> object:
@@ -54,6 +57,18 @@ def _unix_seconds(value: object) -> float:
     return round(value * 1e6) / 1e6 or math.nan
 
 
+def as_time(value: object) -> datetime | None:
+    """An attribute as a time, if it can be one: ISO 8601 text from its date on, or a number."""
+    with suppress(ValueError, OverflowError):
+        if isinstance(value, str) and _DATED.match(value):
+            value = datetime.fromisoformat(value)
+        if isinstance(value, datetime):
+            return (value if value.tzinfo else value.replace(tzinfo=UTC)).astimezone(UTC)
+        if not isinstance(value, str):
+            return datetime.fromtimestamp(_unix_seconds(value), UTC)
+    return None
+
+
 def _compact_date(number: float) -> datetime | None:
     """20240305 or 20240305221500. As Unix times, all such numbers would fall in 1970 or after 2500."""
     for digits, pattern in limits.COMPACT_DATES.items():
@@ -79,6 +94,15 @@ def _list_as_weights(value: object) -> object:
 def _tidy_categories(weights: dict[str, float]) -> dict[str, float]:
     named = ((composed(name.strip()), weight) for name, weight in weights.items())
     return {name: weight for name, weight in named if name and weight > 0}
+
+
+def one_error(message: str) -> GetPydanticSchema:
+    """Makes a union fail with one message, where pydantic would give one for each member."""
+
+    def schema(source: Any, handler: Any) -> Any:
+        return {**handler(source), "custom_error_type": "invalid", "custom_error_message": message}
+
+    return GetPydanticSchema(schema)
 
 
 def _line(longest: int, shortest: int = 0) -> StringConstraints:
@@ -127,6 +151,46 @@ Categories = Annotated[
 Title = Annotated[str, _prose(limits.MAX_TITLE_LENGTH), AfterValidator(composed)]
 Prose = Annotated[str, _prose(limits.MAX_TEXT_LENGTH), AfterValidator(composed)]
 Vector = Annotated[list[Number], Field(min_length=1, max_length=limits.MAX_VECTOR_LENGTH)]
+AttributeName = Annotated[
+    str,
+    # Quotes and backslashes would need escaping in expressions, and in the databases' JSON paths.
+    StringConstraints(
+        min_length=1, max_length=limits.MAX_ATTRIBUTE_NAME_LENGTH, pattern=r'^[^\x00-\x1f\x7f"\\]*$'
+    ),
+    AfterValidator(composed),
+]
+_AttributeText = Annotated[str, _prose(limits.MAX_ATTRIBUTE_LENGTH), AfterValidator(composed)]
+_EXACT = Field(strict=True, ge=-limits.MAX_ATTRIBUTE_NUMBER, le=limits.MAX_ATTRIBUTE_NUMBER)
+AttributeValue = Annotated[
+    StrictBool
+    | Annotated[int, _EXACT]
+    | Annotated[float, _EXACT]
+    | _AttributeText
+    | Annotated[list[_AttributeText], Field(max_length=limits.MAX_ATTRIBUTE_ENTRIES)],
+    one_error(
+        f"Input should be true, false, a number within ±2^53, text of up to {limits.MAX_ATTRIBUTE_LENGTH:,} "
+        f"characters without a NUL, or a list of up to {limits.MAX_ATTRIBUTE_ENTRIES:,} such texts"
+    ),
+]
+Interests = Annotated[
+    list[Annotated[CategoryName, AfterValidator(lambda name: composed(name.strip()))]],
+    Field(max_length=limits.MAX_INTERESTS),
+    AfterValidator(lambda names: list(dict.fromkeys(filter(None, names)))),
+]
+_Attributes = Annotated[dict[AttributeName, AttributeValue | None], Field(max_length=limits.MAX_ATTRIBUTES)]
+_MERGES = "A write merges by key, and null removes one. ISO 8601 text is a time. Each name keeps one type."
+
+
+def _besides(*own: str) -> AfterValidator:
+    """Rules know these names as the record's own fields."""
+
+    def check(given: dict[str, object] | None) -> dict[str, object] | None:
+        for name in given or ():
+            if name.lower() in own:
+                raise ValueError(f"{name!r} is a field of its own, and cannot be an attribute")
+        return given
+
+    return AfterValidator(check)
 
 
 class VisitorEvent(BaseModel):
@@ -188,10 +252,29 @@ class ItemRecord(BaseModel):
     hidden: Annotated[StrictBool | None, forms.FLAG] = Field(
         default=None, description="A hidden item is never recommended."
     )
+    attributes: Annotated[
+        _Attributes | None, _besides("item_id", "title", "categories"), forms.ATTRIBUTES
+    ] = Field(default=None, description=f"What rules can read, such as a price or a brand. {_MERGES}")
+
+
+class UserRecord(BaseModel):
+    """A new user, or changes to one. An omitted field keeps its value, and null clears it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    user_id: Id
+    attributes: Annotated[_Attributes | None, _besides("user_id", "interests"), forms.ATTRIBUTES] = Field(
+        default=None, description=f"What rules can read as `user.NAME`. {_MERGES}"
+    )
+    interests: Annotated[Interests | None, forms.NAMES] = Field(
+        default=None, description="Category names that stand in for a short history."
+    )
 
 
 ITEM_FIELDS = forms.declared_on(ItemRecord)
 """An item's fields besides its id. The library's `Item` has the same names."""
+
+USER_FIELDS = forms.declared_on(UserRecord)
 
 EVENT_DETAILS = forms.declared_on(EventRecord)
 """The fields of an event that are stored and exported as given, after the five that models learn from."""

@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 from polytaste.store import forms
-from polytaste.store.records import EVENT_DETAILS, ITEM_FIELDS
+from polytaste.store.records import EVENT_DETAILS, ITEM_FIELDS, USER_FIELDS
 
 metadata = MetaData()
 
@@ -56,7 +56,47 @@ changes = Table(
     Column("mark", BigInteger, nullable=False, server_default="0"),
 )
 
-users = Table("users", metadata, Column("user_id", ID, primary_key=True), sqlite_with_rowid=False)
+users = Table(
+    "users",
+    metadata,
+    Column("user_id", ID, primary_key=True),
+    # The change that last wrote the user; NULL for one whom only events have named.
+    Column("position", NUMBER),
+    *(form.column(name) for name, form in USER_FIELDS.items()),
+    Index(
+        "ix_users_position",
+        "position",
+        sqlite_where=text("position IS NOT NULL"),
+        postgresql_where=text("position IS NOT NULL"),
+    ),
+    sqlite_with_rowid=False,
+)
+
+# A visitor who was merged into a user, who is never an alias in turn.
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("alias", ID, primary_key=True),
+    Column("user_id", ID, nullable=False, index=True),
+    # The change that last wrote the row.
+    Column("position", NUMBER, nullable=False, index=True),
+)
+
+attribute_kinds = Table(
+    "attribute_kinds",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+)
+
+scenarios = Table(
+    "scenarios",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("definition", JSON, nullable=False),
+    Column("updated", Double, nullable=False),
+)
 
 items = Table(
     "items",

@@ -46,7 +46,7 @@ class Column(Generic[T]):
         room.array[start:stop], room.filled = added, stop
         return Column(room.array[:stop], room)
 
-    def grown(self, size: int, blank: int = 0) -> "Column[T]":
+    def grown(self, size: int, blank: float = 0) -> "Column[T]":
         shape = (size - len(self.values), *self.values.shape[1:])
         return self.extended(np.full(shape, blank, self.values.dtype)) if shape[0] else self
 
@@ -63,7 +63,7 @@ class Column(Generic[T]):
         return _Room(array, len(self.values))
 
 
-def _rebuild_above(size: int, rows: int = 0) -> int:
+def rebuild_above(size: int, rows: int = 0) -> int:
     """A rebuild also walks every row, so at least as many entries are written between two."""
     return 2 * size + rows + _SLACK
 
@@ -78,6 +78,11 @@ class TextColumn:
     def of(texts: Sequence[str | None]) -> "TextColumn":
         pointers = np.arange(1, len(texts) + 1, dtype=np.int32)
         return TextColumn(Column(pointers), Column(np.array([None, *texts], object)))
+
+    @property
+    def coded(self) -> tuple[Indices, NDArray[np.object_]]:
+        """Each row's place among some texts, and those."""
+        return self._pointers.values, self._store.values
 
     def __getitem__(self, row: int) -> str | None:
         text: str | None = self._store.values[self._pointers.values[row]]
@@ -101,7 +106,7 @@ class TextColumn:
         store = self._store.extended(new[changed])
         pointers = np.arange(len(self._store.values), len(store.values))
         result = TextColumn(self._pointers.written(rows[changed], pointers), store)
-        full = len(store.values) > _rebuild_above(len(self._pointers.values))
+        full = len(store.values) > rebuild_above(len(self._pointers.values))
         return TextColumn.of(result.to_list()) if full else result
 
 
@@ -117,7 +122,7 @@ class RowColumn:
 
     @staticmethod
     def of(rows: Rows) -> "RowColumn":
-        limit = _rebuild_above(len(rows.indices), rows.count)
+        limit = rebuild_above(len(rows.indices), rows.count)
         bounds = Column(Spans.of(rows).bounds)
         return RowColumn(bounds, Column(rows.indices), Column(rows.values), rows.width, limit)
 
@@ -155,7 +160,7 @@ class VectorColumn:
     @staticmethod
     def of(vectors: Floats) -> "VectorColumn":
         pointers = Column(np.arange(len(vectors), dtype=np.int32))
-        return VectorColumn(vectors, Column(vectors[:0].copy()), pointers, _rebuild_above(0))
+        return VectorColumn(vectors, Column(vectors[:0].copy()), pointers, rebuild_above(0))
 
     @property
     def length(self) -> int:
@@ -184,7 +189,7 @@ class VectorColumn:
         pointers = self._pointers.written(rows[changed], added)
         if len(later.values) > limit:
             moved = np.flatnonzero(pointers.values >= first).astype(np.int32)
-            limit = _rebuild_above(len(moved))
+            limit = rebuild_above(len(moved))
             if len(moved) < len(later.values):
                 later = Column(later.values[pointers.values[moved] - first])
                 pointers = pointers.written(moved, first + np.arange(len(moved)))

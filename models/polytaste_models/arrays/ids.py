@@ -27,6 +27,10 @@ class Ids(Sequence[str]):
         listed = list(names)
         return Ids(Column(np.array(listed, object)), dict(zip(listed, range(len(listed)), strict=True)))
 
+    @property
+    def values(self) -> NDArray[np.object_]:
+        return self._names.values
+
     def __len__(self) -> int:
         return len(self._names.values)
 

@@ -7,6 +7,7 @@ import numpy as np
 from polytaste_models.arrays.columns import Column, RowColumn, TextColumn, VectorColumn
 from polytaste_models.arrays.ids import Ids
 from polytaste_models.arrays.rows import Mask, Offsets, Rows
+from polytaste_models.catalogue.attributes import write_attributes
 from polytaste_models.catalogue.catalogue import Catalogue, Trained, cold_items
 from polytaste_models.catalogue.grouping import Grouping
 from polytaste_models.catalogue.mining import cluster, embed
@@ -60,6 +61,9 @@ def build_catalogue(
         ids=Ids.of(item.item_id for item in items),
         titles=TextColumn.of([item.title for item in items]),
         hidden=Column(hidden),
+        attributes=write_attributes(
+            {}, len(items), np.arange(len(items), dtype=np.int32), [item.attributes for item in items]
+        ),
         categories=_grouping(categories, mined_names),
         labels=_grouping(labels, []),
         vectors=VectorColumn.of(descriptions.vectors if vocabulary.dimensions else learned),

@@ -11,6 +11,7 @@ from polytaste_models.arrays.columns import Column, RowColumn, TextColumn, Vecto
 from polytaste_models.arrays.ids import Ids
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.arrays.spans import fill_row
+from polytaste_models.catalogue.attributes import Attributes
 from polytaste_models.catalogue.grouping import Grouping
 from polytaste_models.catalogue.naming import items_named
 from polytaste_models.catalogue.proxies import LikedItems, any_cold, with_proxies
@@ -44,6 +45,7 @@ class Catalogue:
     ids: Ids
     titles: TextColumn
     hidden: Column[np.bool_]
+    attributes: Attributes
     categories: Grouping
     """w(c, i): what tastes are shares of."""
     labels: Grouping

@@ -18,7 +18,7 @@ UNWRITTEN = 1
 
 
 def digest(item: Item) -> int:
-    """Of everything but the id and `hidden`."""
+    """Of everything but the id, `hidden` and the attributes."""
     described = repr((item.title, item.text, sorted(item.categories.items()))).encode()
     if item.vector is not None:
         described += np.asarray(item.vector, np.float32).tobytes()

@@ -9,6 +9,7 @@ import numpy as np
 from polytaste_models.arrays.columns import VectorColumn
 from polytaste_models.arrays.ids import Ids
 from polytaste_models.arrays.rows import Indices, Rows
+from polytaste_models.catalogue.attributes import grow_attributes, write_attributes
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.catalogue.proxies import find_proxies
 from polytaste_models.catalogue.records import UNWRITTEN, categories_and_labels, digests
@@ -33,6 +34,9 @@ def write_items(catalogue: Catalogue, items: Iterable[Item]) -> Catalogue:
         catalogue = replace(
             catalogue,
             hidden=catalogue.hidden.written(positions, np.array([item.hidden for item in ordered], np.bool_)),
+            attributes=write_attributes(
+                catalogue.attributes, len(catalogue), positions, [item.attributes for item in ordered]
+            ),
             digests=catalogue.digests.written(positions, new_digests),
             revision=catalogue.revision + 1,
         )
@@ -66,6 +70,7 @@ def _grown(catalogue: Catalogue, ids: Ids, hidden: bool = False) -> Catalogue:
         ids=ids,
         titles=catalogue.titles.grown(size),
         hidden=catalogue.hidden.grown(size, hidden),
+        attributes=grow_attributes(catalogue.attributes, size),
         categories=catalogue.categories.grown(size),
         labels=catalogue.labels.grown(size),
         vectors=catalogue.vectors.grown(size),

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from polytaste_models.data.attributes import NO_VALUES, Values
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -17,3 +19,4 @@ class Item(NamedTuple):
     text: str | None = None
     vector: "Sequence[float] | NDArray[Any] | None" = None
     hidden: bool = False
+    attributes: Values = NO_VALUES

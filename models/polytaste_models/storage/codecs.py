@@ -43,6 +43,14 @@ def each(codec: Codec) -> Codec:
     return Codec(lambda values: list(map(codec.pack, values)), lambda nodes: list(map(codec.unpack, nodes)))
 
 
+def by_name(codec: Codec) -> Codec:
+    """A map as a list of pairs, since its names are users' own."""
+    return Codec(
+        lambda values: [{"name": name, "value": codec.pack(value)} for name, value in values.items()],
+        lambda nodes: {node["name"]: codec.unpack(node["value"]) for node in nodes},
+    )
+
+
 def options(group: type[Options]) -> Codec:
     return Codec(lambda value: value.model_dump(mode="json"), group.model_validate)
 

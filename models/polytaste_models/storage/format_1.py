@@ -110,6 +110,7 @@ def _catalogue(old: Tree) -> Tree:
         **{name: old[name] for name in ("ids", "titles", "hidden", "vectors", "proxies")},
         "categories": {"names": old["aspect_names"], "of_items": old["aspects"]},
         "labels": _labels(old),
+        "attributes": [],
         # No description has this digest, so each item's first write is taken in full.
         "digests": np.zeros(len(old["hidden"]), np.uint64),
         "revisions": old["changed"].astype(np.int64),

@@ -14,6 +14,7 @@ from polytaste_models.arrays.columns import Column, RowColumn, TextColumn, Vecto
 from polytaste_models.arrays.ids import Ids, PackedIds
 from polytaste_models.arrays.rows import Rows
 from polytaste_models.arrays.spans import Spans
+from polytaste_models.catalogue.attributes import Attribute
 from polytaste_models.catalogue.catalogue import Catalogue, Trained, cold_items
 from polytaste_models.catalogue.grouping import Grouping
 from polytaste_models.catalogue.taxonomy import Taxonomy
@@ -57,7 +58,18 @@ from polytaste_models.sequence.linear import Linear
 from polytaste_models.sequence.links import Links
 from polytaste_models.sequence.model import Sequence
 from polytaste_models.sequence.sources import Sources
-from polytaste_models.storage.codecs import AS_IS, TEXTS, Codec, array, each, one_of, optional, options, part
+from polytaste_models.storage.codecs import (
+    AS_IS,
+    TEXTS,
+    Codec,
+    array,
+    by_name,
+    each,
+    one_of,
+    optional,
+    options,
+    part,
+)
 
 _FLOATS, _INDICES, _OFFSETS = array("<f4"), array("<i4"), array("<i8")
 _ROWS = part(Rows, indptr=_OFFSETS, indices=_INDICES, values=_FLOATS, width=AS_IS)
@@ -201,6 +213,13 @@ def _column(dtype: str) -> Codec:
 
 _SPANS = _ROWS.via(Spans.to_rows, lambda rows: rows)
 _GROUPING = part(Grouping.of, names=TEXTS, of_items=_SPANS)
+_ATTRIBUTE = part(
+    Attribute,
+    kind=AS_IS,
+    cells=AS_IS.via(attrgetter("values"), Column),
+    words=optional(TEXTS.via(list, Ids.of)),
+    held=AS_IS,
+)
 
 CATALOGUE = part(
     _catalogue,
@@ -216,6 +235,7 @@ CATALOGUE = part(
     ids=TEXTS.via(list, Ids.of),
     titles=TEXTS.via(TextColumn.to_list, TextColumn.of),
     hidden=_column("?"),
+    attributes=by_name(_ATTRIBUTE),
     categories=_GROUPING,
     labels=_GROUPING,
     vectors=_FLOATS.via(VectorColumn.to_array, VectorColumn.of),

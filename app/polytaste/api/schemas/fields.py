@@ -1,8 +1,10 @@
 """Base classes and field types that several schemas share."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic import BaseModel, ConfigDict, Field
+
+from polytaste.store.records import one_error
 
 
 class Input(BaseModel):
@@ -13,15 +15,6 @@ class Output(BaseModel):
     model_config = ConfigDict(
         validate_by_name=True, serialize_by_alias=True, from_attributes=True, frozen=True
     )
-
-
-def one_error(message: str) -> GetPydanticSchema:
-    """Makes a union fail with one message, where pydantic would give one for each member."""
-
-    def schema(source: Any, handler: Any) -> Any:
-        return {**handler(source), "custom_error_type": "invalid", "custom_error_message": message}
-
-    return GetPydanticSchema(schema)
 
 
 Lambda = Annotated[

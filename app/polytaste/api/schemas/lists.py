@@ -1,11 +1,17 @@
 """Responses of the routes that read and write users and items."""
 
-from typing import Literal
+from datetime import datetime
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from polytaste.api.schemas.fields import Output
 from polytaste_models.names import Algorithm
+
+Attributes = Annotated[
+    dict[str, bool | int | float | str | datetime | list[str]],
+    Field(description="A time is ISO 8601 text, in UTC.", examples=[{"price": 4.5, "in_stock": True}]),
+]
 
 
 class NamedItem(Output):
@@ -82,6 +88,7 @@ class Written(Output):
 class ItemSummary(NamedItem):
     categories: dict[str, float] = Field(examples=[{"Drama": 1.0}])
     hidden: bool
+    attributes: Attributes
 
 
 class ItemDetail(ItemSummary):

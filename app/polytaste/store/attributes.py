@@ -1,0 +1,109 @@
+"""Merging attributes by key, and keeping each name to one kind among the items, and one among the users."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Table, delete, insert, select
+
+from polytaste.errors import InvalidInput
+from polytaste.store import bulk, limits, tables
+from polytaste.store.records import as_time
+from polytaste_models.data.attributes import IN_WORDS, Kind, Value, Values, kind_of
+
+Owner = Literal["item", "user"]
+
+_TABLES: dict[Owner, Table] = {"item": tables.items, "user": tables.users}
+_kinds = tables.attribute_kinds
+
+
+def merged(before: Values, given: Mapping[str, Value | None] | None, *, fill_only: bool = False) -> Values:
+    """None removes a key or, in place of the map, all of them. To fill is to overwrite nothing."""
+    if given is None:
+        return before if fill_only else {}
+    both = {**given, **before} if fill_only else {**before, **given}
+    return {name: value for name, value in both.items() if value is not None}
+
+
+def differ(record: Any, other: Any) -> bool:
+    """Of two items or users. To Python, 1 and true are equal."""
+    return bool(record != other) or any(
+        (value is True or value is False) != isinstance(other.attributes[name], bool)
+        for name, value in record.attributes.items()
+    )
+
+
+def kinds(connection: Connection, owner: Owner) -> dict[str, Kind]:
+    """It may still name an attribute that the last of its owners has lost."""
+    return dict(bulk.fetch(connection, select(_kinds.c.name, _kinds.c.kind).where(_kinds.c.owner == owner)))
+
+
+def admit(connection: Connection, owner: Owner, whole: Mapping[str, Values]) -> dict[str, Values]:
+    """These owners' attributes, by id, with times read as such. Call it under the lock, before the write.
+
+    A name takes its kind from its first values, and can take another once nobody else has it.
+    """
+    by_name: dict[str, dict[str, Value]] = {}
+    for owner_id, values in whole.items():
+        for name, value in values.items():
+            by_name.setdefault(name, {})[owner_id] = value
+    admitted = {owner_id: dict(values) for owner_id, values in whole.items()}
+    known = kinds(connection, owner) if by_name else {}
+    for name, given in by_name.items():
+        kind = known.get(name)
+        typed = None if kind is None else _as_kind(given, kind)
+        if typed is None or len(typed) < len(given):
+            if kind is None or not _is_held(connection, owner, name, list(whole)):
+                kind = _kind_of_all(list(given.values()))
+                _declare(connection, owner, known, name, kind, by_name)
+                typed = _as_kind(given, kind)
+            assert typed is not None
+            for owner_id in (each for each in given if each not in typed):
+                raise InvalidInput(
+                    f"The {owner} attribute {name!r} is {IN_WORDS[kind]}, but {owner_id!r} gives "
+                    f"{IN_WORDS[kind_of(given[owner_id])]}. To change its type, "
+                    f"first remove it from every {owner}.",
+                    field=f"attributes.{name}",
+                )
+        if kind == "time":
+            for owner_id, value in typed.items():
+                admitted[owner_id][name] = value
+    return dict(admitted)
+
+
+def _as_kind(given: Mapping[str, Value], kind: Kind) -> dict[str, Value]:
+    """Those of the values that are of this kind."""
+    if kind != "time":
+        return {owner_id: value for owner_id, value in given.items() if kind_of(value) == kind}
+    return {owner_id: time for owner_id, value in given.items() if (time := as_time(value))}
+
+
+def _kind_of_all(values: Sequence[Value]) -> Kind:
+    dated = all(isinstance(each, str) and as_time(each) is not None for each in values)
+    return "time" if dated else kind_of(values[0])
+
+
+def _is_held(connection: Connection, owner: Owner, name: str, besides: Sequence[str] = ()) -> bool:
+    table = _TABLES[owner]
+    key: Any = table.c[f"{owner}_id"]
+    holders = select(key).where(table.c.attributes[name].as_string().is_not(None))
+    others = holders.where(~bulk.among(connection, key, besides)) if besides else holders
+    return connection.execute(others.limit(1)).first() is not None
+
+
+def _declare(
+    connection: Connection, owner: Owner, known: dict[str, Kind], name: str, kind: Kind, coming: Iterable[str]
+) -> None:
+    stale = [name]
+    if name not in known and len(known) >= limits.MAX_ATTRIBUTES:
+        stale += [each for each in known.keys() - set(coming) if not _is_held(connection, owner, each)]
+        if len(stale) == 1:
+            raise InvalidInput(
+                f"A store holds at most {limits.MAX_ATTRIBUTES} names of {owner} attributes, and {name!r} is "
+                "one more.",
+                field=f"attributes.{name}",
+            )
+    connection.execute(delete(_kinds).where(_kinds.c.owner == owner, _kinds.c.name.in_(stale)))
+    connection.execute(insert(_kinds), {"owner": owner, "name": name, "kind": kind})
+    for each in stale:
+        known.pop(each, None)
+    known[name] = kind

@@ -1,0 +1,50 @@
+"""Writing and reading what is known of users besides their events."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from polytaste.store import attributes, bulk, changes
+from polytaste.store.changes import Change, User
+from polytaste.store.database import Database
+from polytaste.store.records import UserRecord
+from polytaste.store.tables import users
+
+
+def put(database: Database, records: Sequence[UserRecord]) -> Change | None:
+    """Store a batch, whole or not at all. The change holds the users that differ now; None if none do."""
+    with database.write() as connection:
+        changes.lock(connection)
+        return write(connection, records)
+
+
+def write(connection: Connection, records: Iterable[UserRecord]) -> Change | None:
+    """`put` under the caller's lock."""
+    records = list(records)
+    named = bulk.among(connection, users.c.user_id, {record.user_id for record in records})
+    before, after = {user.user_id: user for user in read(connection, named)}, dict[str, User]()
+    for record in records:
+        user = after.get(record.user_id) or before.get(record.user_id) or User(record.user_id, {}, [])
+        if "attributes" in record.model_fields_set:
+            user = user._replace(attributes=attributes.merged(user.attributes, record.attributes))
+        if "interests" in record.model_fields_set:
+            user = user._replace(interests=record.interests or [])
+        after[record.user_id] = user
+    typed = attributes.admit(
+        connection, "user", {user_id: user.attributes for user_id, user in after.items()}
+    )
+    whole = (user._replace(attributes=typed[user_id]) for user_id, user in after.items())
+    changed = [user for user in whole if attributes.differ(user, before.get(user.user_id))]
+    if not changed:
+        return None
+    change, insert = changes.record(connection, "users"), bulk.upsert(connection, users)
+    fields = {name: insert.excluded[name] for name in ("position", *User._fields[1:])}
+    values = [{**user._asdict(), "position": change.position} for user in changed]
+    connection.execute(insert.on_conflict_do_update(index_elements=[users.c.user_id], set_=fields), values)
+    return change._replace(users=changed)
+
+
+def read(connection: Connection, *conditions: ColumnElement[bool]) -> list[User]:
+    """A few users, by id."""
+    query = select(*(users.c[name] for name in User._fields)).where(*conditions).order_by(users.c.user_id)
+    return list(map(User._make, connection.execute(query)))
