@@ -42,9 +42,11 @@ class Fresh:
     def trained_history(self, users: Indices) -> History:
         return self.model.meaning.history(self.histories.take(users), len(self.catalogue))
 
-    def scope(self, history: History, blocked: Mask, seen: Seen = "exclude") -> Scope:
+    def scope(
+        self, history: History, blocked: Mask, seen: Seen = "exclude", boosts: Floats | None = None
+    ) -> Scope:
         factors = fatigue(history.ignored, self.model.meaning.feedback)
-        return Scope(blocked, barred_items(history, seen), factors, self._aversions(history))
+        return Scope(blocked, barred_items(history, seen), factors, self._aversions(history), boosts)
 
     def tastes(self, history: History, most: int) -> Rows:
         tastes = tastes_of(history.likes, self.catalogue.categories.of_items, most)
@@ -95,8 +97,9 @@ class Fresh:
         depth: int,
         with_lists: bool,
         trending: Floats | None,
+        boosts: Floats | None = None,
     ) -> Packed:
-        """For this query alone."""
+        """For this query alone. `boosts`, a factor for each item, add candidates and change no score."""
         history, scores = self.history(profile), profile.scores
         if scores is None and query.seen == "only":
             others = blocked | never_taken(history)
@@ -105,13 +108,13 @@ class Fresh:
                 blocked = blocked.copy()
                 blocked[history.likes.indices] = others[history.likes.indices]
                 lists = self.retrieve(
-                    history, self.scope(history, blocked, "only"), depth, True, None, trending
+                    history, self.scope(history, blocked, "only", boosts), depth, True, None, trending
                 )
                 if lists.likes.item(0):
                     return self.ranked(lists, 0, query, others, depth)
             scores, blocked = np.zeros(len(self.catalogue), np.float32), others
             scores[history.likes.indices] = habit_scores(habits(history, self.model.meaning))
-        scope = self.scope(history, blocked, query.seen)
+        scope = self.scope(history, blocked, query.seen, boosts)
         if scores is None:
             lists = self.retrieve(history, scope, depth, with_lists, profile.popularity, trending)
         else:

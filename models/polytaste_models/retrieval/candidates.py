@@ -45,7 +45,7 @@ class CandidateLists(NamedTuple):
     """The candidates of several users, packed for keeping."""
 
     items: Rows
-    """Per user, candidates with their base scores: R, best first, then those that only an R_c holds."""
+    """Per user, candidates with their base scores: R, best first, then those of an R_c or of a boost."""
     base: Indices
     """The length of each R."""
     likes: Indices
@@ -136,3 +136,8 @@ def joined(parts: tuple[Rows, ...], scores: Floats) -> Rows:
                 values[slots[item]] = max(scores[user, item], np.float32(0))
         indptr[user + 1] = end
     return Rows(indptr, items[:end], values[:end], scores.shape[1])
+
+
+@kernel
+def widened(items: Plain, more: Plain, scores: Floats) -> Plain:
+    return joined((Rows(*items), Rows(*more)), scores)[:]

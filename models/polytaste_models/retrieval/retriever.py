@@ -9,8 +9,9 @@ from polytaste_models.arrays.dense import strike
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.ranking.aversion import lower_scores, lower_tastes
+from polytaste_models.ranking.boost import FLOOR, best_boosted
 from polytaste_models.recommenders.base import Scorer
-from polytaste_models.retrieval.candidates import CandidateLists, assemble
+from polytaste_models.retrieval.candidates import CandidateLists, assemble, widened
 from polytaste_models.retrieval.pools import Pool, Subprofiles
 from polytaste_models.retrieval.scores import score_items
 from polytaste_models.retrieval.subprofiles import split, tastes_of
@@ -27,6 +28,8 @@ class Scope(NamedTuple):
     """User x item: the rank stage's factors on scores. They count before the cut, which they can change."""
     aversions: Rows
     """User x category: likewise."""
+    boosts: Floats | None = None
+    """A factor for each item. The best by boosted score become candidates too, with their raw scores."""
 
     def strike(self, scores: Floats) -> None:
         strike(scores, self.blocked, self.barred)
@@ -80,10 +83,12 @@ class Retriever:
         depth: int,
         with_lists: bool,
         recent: Rows | None = None,
+        floor: float = FLOOR,
     ) -> CandidateLists:
         """The best `depth` eligible items and, `with_lists`, each sub-profile's. This spoils `scores`.
 
         Tastes come from all that is `liked`, and so do sub-profiles, unless `recent` likes are given.
+        `floor` is that of boosts.
         """
         values, likes = scores
         scope.strike(values)
@@ -99,7 +104,11 @@ class Retriever:
             lists = Rows(
                 np.zeros(len(tastes.indices) + 1, np.int64), tastes.indices[:0], tastes.values[:0], 0
             )
-        return assemble(values, depth, likes, tastes, lists)
+        found = assemble(values, depth, likes, tastes, lists)
+        if scope.boosts is None:
+            return found
+        lifted = best_boosted(values, scope.boosts, depth, floor)
+        return found._replace(items=Rows(*widened(found.items[:], lifted[:], values)))
 
     def _lists(self, scores: Scores, liked: Rows, catalogue: Catalogue, tastes: Rows, factors: Rows) -> Rows:
         categories = catalogue.categories

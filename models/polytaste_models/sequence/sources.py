@@ -10,6 +10,7 @@ from polytaste_models.arrays.rows import Floats, Mask, Rows
 from polytaste_models.arrays.top_k import best_of_few, top_k
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.meaning import History, Meaning
+from polytaste_models.ranking.boost import best_boosted
 from polytaste_models.ranking.inputs import OWN, OWN_SCALES, Bytes, Inputs, to_bytes, width
 from polytaste_models.retrieval.candidates import CandidateLists, joined
 from polytaste_models.retrieval.retriever import Retriever, Scope
@@ -22,6 +23,8 @@ from polytaste_models.sequence.steps import Recent
 
 BY_EMBEDDING, BY_TREND = 50, 120
 """Candidates beside the base model's. They find more of the next step than a deeper base list does."""
+_BOOST_FLOOR = 0.02
+"""Far above the usual one: base scores are sparse, and the ranker may think more of an item than they do."""
 _NO_HABITS = np.empty((0, width(OWN)), np.uint8), np.empty(0, np.float32)
 
 
@@ -53,8 +56,10 @@ class Sources:
         recent = Recent.of(history, meaning)
         scores = retriever.score(recent.likes, catalogue, scope)
         scope.strike(scores.values)
-        own, habitual, days_since = self._take_own(history, meaning, scores.values, depth)
-        lists = retriever.select(scores, history.likes, catalogue, scope, depth, True, recent.likes)
+        own, habitual, days_since = self._take_own(history, meaning, scores.values, depth, scope.boosts)
+        lists = retriever.select(
+            scores, history.likes, catalogue, scope, depth, True, recent.likes, _BOOST_FLOOR
+        )
         latest, trained, log = (recent.likes[:], *recent[1:]), catalogue.trained, history.events
         columns = (
             trained.popularity,
@@ -85,7 +90,7 @@ class Sources:
         return CandidateLists(items, *lists[1:5], inputs)
 
     def _take_own(
-        self, history: History, meaning: Meaning, scores: Floats, depth: int
+        self, history: History, meaning: Meaning, scores: Floats, depth: int, boosts: Floats | None
     ) -> tuple[Plain, Bytes, Floats]:
         """The eligible items that each user takes most, with their inputs. It strikes all likes."""
         likes, eligible = history.likes, _strike_likes(scores, history.likes[:])
@@ -98,8 +103,9 @@ class Sources:
             ), *_NO_HABITS
         found = habits(history, meaning)
         table = found.view(np.float32).reshape(len(found), -1)
+        factors = likes.values[:0] if boosts is None else boosts.take(likes.indices)
         own: tuple[Plain, Bytes, Floats] = _best_own(
-            likes[:], eligible, habit_scores(found), table, self.repeat_rates, depth
+            likes[:], eligible, habit_scores(found), factors, table, self.repeat_rates, depth
         )
         return own
 
@@ -131,15 +137,29 @@ def _strike_likes(scores: Floats, plain_likes: Plain) -> Mask:
 
 @kernel
 def _best_own(
-    plain_likes: Plain, eligible: Mask, scores: Floats, table: Floats, repeat_rates: Floats, depth: int
+    plain_likes: Plain,
+    eligible: Mask,
+    scores: Floats,
+    boosts: Floats,
+    table: Floats,
+    repeat_rates: Floats,
+    depth: int,
 ) -> tuple[Plain, Bytes, Floats]:
-    """`table` has a `HABIT` in each row."""
+    """`table` has a `HABIT` in each row. `boosts`, if there are any, has a factor for each like."""
     likes, ranked = Rows(*plain_likes), np.where(eligible, scores, np.float32(-np.inf))
     indptr, chosen = np.zeros(len(likes.indptr), np.int64), np.empty(len(scores), np.int32)
     for user in range(len(indptr) - 1):
-        first, start = likes.indptr[user], indptr[user]
-        indptr[user + 1] = start + best_of_few(ranked[first : likes.indptr[user + 1]], depth, chosen[start:])
-        chosen[start : indptr[user + 1]] += first
+        own, start = slice(likes.indptr[user], likes.indptr[user + 1]), indptr[user]
+        end = start + best_of_few(ranked[own], depth, chosen[start:])
+        if len(boosts):
+            lifted = best_boosted(ranked[own].reshape(1, -1), boosts[own], depth, _BOOST_FLOOR)
+            for like in chosen[start:end]:
+                ranked[own.start + like] = -np.inf
+            for like in lifted.indices:
+                if ranked[own.start + like] > -np.inf:
+                    chosen[end], end = like, end + 1
+        chosen[start:end] += own.start
+        indptr[user + 1] = end
     chosen = chosen[: indptr[-1]]
     items, inputs = likes.indices[chosen], np.ascontiguousarray(table[chosen, :-1])
     for row, item in enumerate(items):
