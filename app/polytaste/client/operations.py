@@ -9,6 +9,7 @@ from polytaste.api.schemas import admin, lists
 from polytaste.client import inputs
 from polytaste.client.calls import Call, operation
 from polytaste.client.inputs import Id, PageOptions
+from polytaste.client.people import PeopleOperations
 from polytaste_models.names import Algorithm, Pool, Recommender
 
 _USERS = ("v1", "users")
@@ -27,7 +28,7 @@ def _nothing(_: bytes) -> None:
     return None
 
 
-class Operations:
+class Operations(PeopleOperations):
     @operation
     def recommend(self, user_id: Id, **options: Unpack[PageOptions]) -> Call[lists.ItemList]:
         return Call("GET", (*_USERS, user_id, "recommendations"), _list, options)
@@ -91,20 +92,8 @@ class Operations:
         return Call("GET", (*_ITEMS, item_id), lists.ItemDetail.model_validate_json)
 
     @operation
-    def find_items(self, q: str = "", n: int | None = None) -> Call[lists.FoundItems]:
-        return Call("GET", _ITEMS, lists.FoundItems.model_validate_json, {"q": q, "n": n})
-
-    @operation
-    def find_users(self, q: str = "", n: int | None = None) -> Call[lists.FoundUsers]:
-        return Call("GET", _USERS, lists.FoundUsers.model_validate_json, {"q": q, "n": n})
-
-    @operation
     def delete_item(self, item_id: Id) -> Call[None]:
         return Call("DELETE", (*_ITEMS, item_id), _nothing)
-
-    @operation
-    def delete_user(self, user_id: Id) -> Call[None]:
-        return Call("DELETE", (*_USERS, user_id), _nothing)
 
     @operation
     def train(

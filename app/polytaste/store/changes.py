@@ -6,7 +6,8 @@ Each change therefore has a random mark: two logs that agree on one agree on all
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
@@ -16,6 +17,7 @@ from polytaste.store.database import Database
 from polytaste.store.tables import changes, state
 from polytaste_models import Event, Item
 from polytaste_models.arrays import hashing
+from polytaste_models.data.attributes import Kind as AttributeKind
 from polytaste_models.data.attributes import Values
 
 _LOCK = select(state).with_for_update()
@@ -35,6 +37,7 @@ Kind = Literal[
     "items",
     "users",
     "user_erased",
+    "user_merged",
     "item_deleted",
     "models",
     "scale",
@@ -71,8 +74,8 @@ class User(NamedTuple):
 class Change(NamedTuple):
     """One committed write, or a part of a large one.
 
-    `subject` is the id of a deleted item, an erased user as `Erased` writes them, a model's name, or the
-    new rating scale as LOW:HIGH.
+    `subject` is the id of a deleted item, an erased user or a merged visitor as `Erased` writes them, a
+    model's name, or the new rating scale as LOW:HIGH.
     `last` is false on every part but the final one: only that part brings a reader up to `position`.
     """
 
@@ -86,6 +89,10 @@ class Change(NamedTuple):
     previous_mark: int | None = None
     """Known only to the writer."""
     users: Sequence[User] = ()
+    aliases: Mapping[str, str] = MappingProxyType({})
+    """The ids that a merge has made stand for a user. Its `events` are those that it moved."""
+    user_kinds: Mapping[str, AttributeKind] | None = None
+    """Of all users' attributes, after a change that may have altered them."""
 
 
 def user_digest(user_id: str) -> str:
@@ -94,7 +101,7 @@ def user_digest(user_id: str) -> str:
 
 
 class Erased(NamedTuple):
-    """A user as the subject of an erasure."""
+    """A user as the subject of an erasure, or a visitor as that of a merge."""
 
     digest: str
     short_hash: int | None

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, func, select, update
 
 from polytaste.errors import InvalidInput
-from polytaste.store import bulk, changes, limits, ratings, rows, tables
+from polytaste.store import aliases, bulk, changes, limits, ratings, rows, tables
 from polytaste.store.changes import Change
 from polytaste.store.database import Database
 from polytaste.store.records import EVENT_DETAILS, EventRecord
@@ -20,6 +20,7 @@ IDENTITY = ("event_id", "user_id", "item_id", "type")
 """What tells an event that was sent again. The lines of an order often share the id alone."""
 
 _FIELDS = attrgetter("user_id", "item_id", "type", "value", "timestamp", *EVENT_DETAILS)
+_COLUMNS = ("id", *(column.name for column in rows.EVENT_FIELDS), *EVENT_DETAILS)
 _IDENTITY = attrgetter(*IDENTITY)
 # A version that is older than the undoing of an import knows users whom the store no longer does.
 _UNDONE_SINCE_A_VERSION = select(
@@ -36,6 +37,8 @@ def add(database: Database, records: Sequence[EventRecord]) -> Change | None:
     now = round(time.time() * 1e6) / 1e6
     with database.write() as connection:
         current = changes.lock(connection)
+        if current.has_aliases:
+            records = aliases.readdressed(connection, records)
         fresh = _unseen(connection, records, current)
         if not fresh:
             return None
@@ -45,8 +48,8 @@ def add(database: Database, records: Sequence[EventRecord]) -> Change | None:
         times = [now if moment is None else moment if moment == moment else None for moment in given]
         note_types(connection, current, types)
         cells = (ids, user_ids, item_ids, types, values, times)
-        append(connection, dict(zip(events.c.keys(), (*cells, *details), strict=True)), next_event=ids.stop)
-        change = publish(connection, ids, set(user_ids), set(item_ids))
+        append(connection, dict(zip(_COLUMNS, (*cells, *details), strict=True)), next_event=ids.stop)
+        change = _log(connection, ids, set(user_ids), set(item_ids))
     return change._replace(events=rows.to_events(zip(*cells, strict=True)))
 
 
@@ -59,6 +62,11 @@ def append(connection: Connection, columns: Mapping[str, Sequence[Any]], **progr
 def publish(
     connection: Connection, ids: range, user_ids: Collection[str], item_ids: Collection[str]
 ) -> Change:
+    """Make the events that an import has staged among `ids` count."""
+    return _log(connection, ids, aliases.settle_staged(connection, user_ids), item_ids)
+
+
+def _log(connection: Connection, ids: range, user_ids: Collection[str], item_ids: Collection[str]) -> Change:
     """Log the events inserted among `ids`, and note the users and items that they name."""
     bulk.add_missing(connection, users.c.user_id, user_ids)
     bulk.add_missing(connection, items.c.item_id, item_ids)
@@ -76,14 +84,19 @@ def note_types(connection: Connection, current: Row[Any], names: Iterable[str]) 
 
 
 def erase_user(database: Database, user_id: str) -> Change | None:
-    """Remove a user and their events. None if neither the store nor a version can hold such a user."""
+    """Remove a person, by any of their ids. None if neither the store nor a version can hold them."""
+    links = tables.aliases.c
     with database.write() as connection:
         changes.lock(connection)
+        user_id = aliases.owner(connection, user_id)
+        unlink = delete(tables.aliases).where(links.user_id == user_id).returning(links.alias)
+        other_ids = connection.scalars(unlink).all()
         remove(connection, events.c.user_id == user_id)
         stored = connection.execute(delete(users).where(users.c.user_id == user_id)).rowcount
-        if not stored and not connection.execute(_UNDONE_SINCE_A_VERSION).scalar_one():
+        if not stored and not other_ids and not connection.execute(_UNDONE_SINCE_A_VERSION).scalar_one():
             return None
-        change = changes.record(connection, "user_erased", str(changes.Erased.of(user_id)))
+        for each in (*other_ids, user_id):
+            change = changes.record(connection, "user_erased", str(changes.Erased.of(each)))
     database.scrub()
     return change
 

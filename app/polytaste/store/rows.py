@@ -1,14 +1,16 @@
-"""How rows of `items` and `events` are selected and decoded, for every reader."""
+"""How rows of `items`, `users` and `events` are selected and decoded, for every reader."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from math import nan
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, select
 
 from polytaste.store import bulk, forms, limits
-from polytaste.store.changes import StoredEvent
-from polytaste.store.tables import events, items
+from polytaste.store.changes import StoredEvent, User
+from polytaste.store.tables import events, items, users
 from polytaste_models import Event, Item
 
 # So many items hold 16 MB of vectors at most, however long those are.
@@ -40,9 +42,17 @@ class EventReader:
     def between(self, start: int, stop: int) -> list[StoredEvent]:
         if start not in self._span or stop - 1 not in self._span:
             self._span = range(start, max(stop, min(start + self._ahead, self._end)))
-            found = bulk.fetch(self._connection, select(events.c.id, *EVENT_FIELDS).where(within(self._span)))
+            unmoved = select(events.c.id, *EVENT_FIELDS).where(within(self._span), events.c.moved.is_(None))
+            found = bulk.fetch(self._connection, unmoved)
             self._held = {stored.id: stored for stored in to_events(found)}
         return [self._held[number] for number in range(start, stop) if number in self._held]
+
+
+def moved_events(connection: Connection, first: int, last: int) -> dict[int, list[StoredEvent]]:
+    """The events that were last moved by the merges at these positions, which `EventReader` leaves out."""
+    query = select(events.c.moved, events.c.id, *EVENT_FIELDS).where(events.c.moved.between(first, last))
+    found = bulk.fetch(connection, query.order_by(events.c.moved, events.c.id))
+    return {at: to_events(row[1:] for row in moved) for at, moved in groupby(found, itemgetter(0))}
 
 
 def within(ids: range) -> ColumnElement[bool]:
@@ -52,6 +62,12 @@ def within(ids: range) -> ColumnElement[bool]:
 def staged(state: Row[Any]) -> ColumnElement[bool]:
     """True of the events of an unfinished import."""
     return within(range(state.staged_from, state.staged_to))
+
+
+def read_users(connection: Connection, *conditions: ColumnElement[bool]) -> list[User]:
+    """By id."""
+    query = select(*(users.c[name] for name in User._fields)).where(*conditions).order_by(users.c.user_id)
+    return list(map(User._make, connection.execute(query)))
 
 
 def select_items(*conditions: ColumnElement[bool]) -> Select[Any]:

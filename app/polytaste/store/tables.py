@@ -43,6 +43,8 @@ state = Table(
     Column("rating_low", Double),
     Column("rating_high", Double),
     Column("inferred_scale", JSON),
+    # Until the first merge, a write of events need not look for aliases.
+    Column("has_aliases", Boolean, nullable=False, server_default=false()),
 )
 
 changes = Table(
@@ -119,6 +121,14 @@ events = Table(
     Column("value", Double),
     Column("time", Double),
     *(form.column(name) for name, form in EVENT_DETAILS.items()),
+    # The merge that last gave the event to another user.
+    Column("moved", NUMBER),
+    Index(
+        "ix_events_moved",
+        "moved",
+        sqlite_where=text("moved IS NOT NULL"),
+        postgresql_where=text("moved IS NOT NULL"),
+    ),
     Index(
         "ix_events_event_id",
         "event_id",

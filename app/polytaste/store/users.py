@@ -1,14 +1,23 @@
 """Writing and reading what is known of users besides their events."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, select
 
-from polytaste.store import attributes, bulk, changes
+from polytaste.store import aliases, attributes, bulk, changes, engines, tables
 from polytaste.store.changes import Change, User
 from polytaste.store.database import Database
 from polytaste.store.records import UserRecord
+from polytaste.store.rows import read_users as read
 from polytaste.store.tables import users
+from polytaste_models.data.attributes import Kind
+
+
+class Known(NamedTuple):
+    users: list[User]
+    aliases: dict[str, str]
+    kinds: dict[str, Kind]
 
 
 def put(database: Database, records: Sequence[UserRecord]) -> Change | None:
@@ -19,8 +28,8 @@ def put(database: Database, records: Sequence[UserRecord]) -> Change | None:
 
 
 def write(connection: Connection, records: Iterable[UserRecord]) -> Change | None:
-    """`put` under the caller's lock."""
-    records = list(records)
+    """`put` under the caller's lock. What is written under an alias goes to its user."""
+    records = aliases.readdressed(connection, list(records))
     named = bulk.among(connection, users.c.user_id, {record.user_id for record in records})
     before, after = {user.user_id: user for user in read(connection, named)}, dict[str, User]()
     for record in records:
@@ -41,10 +50,17 @@ def write(connection: Connection, records: Iterable[UserRecord]) -> Change | Non
     fields = {name: insert.excluded[name] for name in ("position", *User._fields[1:])}
     values = [{**user._asdict(), "position": change.position} for user in changed]
     connection.execute(insert.on_conflict_do_update(index_elements=[users.c.user_id], set_=fields), values)
-    return change._replace(users=changed)
+    return change._replace(users=changed, user_kinds=attributes.kinds(connection, "user"))
 
 
-def read(connection: Connection, *conditions: ColumnElement[bool]) -> list[User]:
-    """A few users, by id."""
-    query = select(*(users.c[name] for name in User._fields)).where(*conditions).order_by(users.c.user_id)
-    return list(map(User._make, connection.execute(query)))
+def written_up_to(database: Database, position: int) -> Known:
+    """What no later change has written again or erased."""
+    links = tables.aliases.c
+    with database.read() as connection, engines.scanning(connection):
+        return Known(
+            read(connection, users.c.position <= position),
+            dict(
+                bulk.fetch(connection, select(links.alias, links.user_id).where(links.position <= position))
+            ),
+            attributes.kinds(connection, "user"),
+        )

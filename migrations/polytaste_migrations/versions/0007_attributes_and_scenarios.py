@@ -31,6 +31,10 @@ def upgrade() -> None:
         sa.Column("user_id", ID, nullable=False, index=True),
         sa.Column("position", NUMBER, nullable=False, index=True),
     )
+    op.add_column("state", sa.Column("has_aliases", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("events", sa.Column("moved", NUMBER))
+    moved = sa.text("moved IS NOT NULL")
+    op.create_index("ix_events_moved", "events", ["moved"], sqlite_where=moved, postgresql_where=moved)
     op.create_table(
         "scenarios",
         sa.Column("name", sa.Text, primary_key=True),

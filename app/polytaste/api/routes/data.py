@@ -9,7 +9,8 @@ from polytaste.api.openapi import failures
 from polytaste.api.routing import Injected, Route
 from polytaste.api.schemas.admin import RatingScale
 from polytaste.api.schemas.limits import MAX_BULK_BODY_BYTES
-from polytaste.api.schemas.lists import FoundItems, FoundUsers, ItemDetail, ItemSummary, Written
+from polytaste.api.schemas.lists import ItemDetail, ItemSummary, Written
+from polytaste.api.schemas.people import FoundItems, FoundUsers
 from polytaste.api.schemas.requests import ItemsBody, PathId, RatingScaleBody, SearchQuery
 from polytaste.errors import NotFound
 from polytaste.store import events, items, lookup, ratings

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from polytaste.errors import NotFound, Unavailable
 from polytaste.services.serving.cursors import ItemHashes
+from polytaste.services.serving.people import People
 from polytaste.services.serving.popularity import Popularity
 from polytaste.services.serving.profiles import Profiles
 from polytaste.services.serving.tail import Tail
@@ -35,6 +36,7 @@ class View:
     profiles: Profiles
     popularity: Popularity
     trends: LiveTrends | None
+    people: People
 
     def profile(self, user_id: str) -> Profile:
         return self.profiles.get(self.pipeline, user_id)
@@ -61,15 +63,17 @@ class LiveModel:
         self._resume_after = -1
         self._resume_mark: int | None = None
         hashes, deleted = ItemHashes(pipeline.catalogue.ids), frozenset(lookup.deleted_items(database))
+        people = People(database, source.position)
         self.view = View(
             source.model,
             source.number,
             pipeline,
             hashes,
             deleted,
-            Profiles(self._tail),
+            Profiles(self._tail, people.resolve),
             Popularity(pipeline, self._tail),
             self._trends(pipeline),
+            people,
         )
 
     @property
@@ -121,7 +125,7 @@ class LiveModel:
         for change in replay.since(self._database, *self.trail.end):
             self.outdated |= has_events and change.kind == "events_removed"
             step.append(change)
-            size += 1 + len(change.events)
+            size += 1 + len(change.events) + len(change.users)
             for item in change.items:
                 size += 1 if item.vector is None else 1 + len(item.vector) // _NUMBERS_PER_RECORD
             if size >= _RECORDS_PER_STEP:
@@ -135,11 +139,14 @@ class LiveModel:
         self._write_items(step)
         events: list[StoredEvent] = []
         for change in step:
-            if change.events:
-                events += (each for each in change.events if each.id > self._resume_after)
-            elif change.subject and change.kind in ("user_erased", "item_deleted"):
+            after = self._resume_after if change.mark == self._resume_mark else -1
+            events += (each for each in change.events if each.id > after)
+            if change.kind == "users":
+                self.view.people.apply(change)
+            elif change.subject and change.kind in ("user_erased", "user_merged", "item_deleted"):
                 self._add_events(events)
                 events = []
+                self.view.people.apply(change)
                 self._erase(change.kind, change.subject)
             elif change.subject and change.kind == "scale":
                 low, high = map(float, change.subject.split(":"))
@@ -160,7 +167,7 @@ class LiveModel:
             self._tail.add(user_ids, pipeline.model.meaning.encode(events, positions))
 
     def _erase(self, kind: str, subject: str) -> None:
-        if kind == "user_erased":
+        if kind != "item_deleted":
             user = Erased.read(subject)
             self._tail.erase_user(*user)
             self.view.profiles.forget(user.digest)
@@ -169,12 +176,11 @@ class LiveModel:
 
     def _reread_histories(self, pipeline: Pipeline) -> None:
         """Serve a pipeline in which histories mean something else, and drop all that followed from them."""
-        profiles, popularity = Profiles(self._tail), Popularity(pipeline, self._tail)
         self.view = replace(
             self.view,
             pipeline=pipeline,
-            profiles=profiles,
-            popularity=popularity,
+            profiles=Profiles(self._tail, self.view.people.resolve),
+            popularity=Popularity(pipeline, self._tail),
             trends=self._trends(pipeline),
         )
 

@@ -1,5 +1,6 @@
 """The profiles of users whose history has changed since training: one each, for those who were read last."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -27,15 +28,18 @@ class _Slot:
 
 
 class Profiles:
-    def __init__(self, tail: Tail) -> None:
-        self._tail = tail
+    def __init__(self, tail: Tail, resolve: Callable[[str], str] = str) -> None:
+        """`resolve` gives the user whom an id stands for."""
+        self._tail, self._resolve = tail, resolve
         self._slot = lru_cache(CACHED_PROFILES)(lambda digest: _Slot())
 
     def get(self, pipeline: Pipeline, user_id: str) -> Profile:
+        user_id = self._resolve(user_id)
         return self._get(pipeline, user_id, user_digest(user_id))
 
     def if_short(self, pipeline: Pipeline, user_id: str, events: int) -> Profile | None:
         """The profile if it has fewer than so many events. A longer one is not even put together."""
+        user_id = self._resolve(user_id)
         digest = user_digest(user_id)
         events -= self._tail.length(digest)
         if events <= 0:
