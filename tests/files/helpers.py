@@ -13,7 +13,7 @@ def whole_events(database):
     events = tables.events.c
     with database.read() as connection:
         found = connection.execute(select(tables.events).order_by(events.user_id, events.id))
-        return [tuple(row)[1:] for row in found]
+        return [tuple(row)[1:9] for row in found]
 
 
 def written_items(database):

@@ -92,7 +92,9 @@ def test_a_file_and_http_store_the_same_rows(database, tmp_path, seed, form):
         post(live, *valid)
         put(live, *items)
         assert whole_events(database) == whole_events(live)
-        assert stored_items(database) == stored_items(live)
+        # Only an import fills prices.
+        unpriced = {name: item._replace(attributes={}) for name, item in stored_items(database).items()}
+        assert unpriced == stored_items(live)
 
 
 @pytest.mark.parametrize(("field", "text"), [("type", "rating"), ("type", "a\x01"), ("order_id", "..")])

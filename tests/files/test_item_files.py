@@ -35,7 +35,10 @@ def read(path, **options):
     ],
 )
 def test_ways_to_write_categories(write, content, options, weights):
-    assert read(write(content, "items.csv"), **options) == [Item("a", categories=weights)]
+    attributes = {"decade": "1990s"} if "decade" in content else {}
+    assert read(write(content, "items.csv"), **options) == [
+        Item("a", categories=weights, attributes=attributes)
+    ]
 
 
 def test_every_field_in_every_format(write, tmp_path):

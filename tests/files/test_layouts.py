@@ -34,7 +34,10 @@ def test_shopify_orders(database, write, columns):
         ("a@example.com", "M1", "purchase", 2, MARCH_1, None, "#1", 4.5),
         ("a@example.com", "C1", "purchase", 1, MARCH_1, None, "#1", 12),
     ]
-    assert stored_items(database) == {"C1": Item("C1", "Cap"), "M1": Item("M1", "Mug")}
+    assert stored_items(database) == {
+        "C1": Item("C1", "Cap", attributes={"price": 12}),
+        "M1": Item("M1", "Mug", attributes={"price": 4.5}),
+    }
 
 
 def test_woocommerce_orders(database, write):
@@ -46,7 +49,7 @@ def test_woocommerce_orders(database, write):
     )
     run(database, Request(events=path))
     assert whole_events(database) == [("a@example.com", "M1", "purchase", 2, MARCH_1, None, "17", 4.5)]
-    assert stored_items(database) == {"M1": Item("M1", "Mug")}
+    assert stored_items(database) == {"M1": Item("M1", "Mug", attributes={"price": 4.5})}
 
 
 def test_reviews_are_ratings_with_times(write):
@@ -102,7 +105,9 @@ def test_segment_calls_with_a_stand_in_user(database, write):
         ("u1", "2", "order completed", None, MARCH_1, None, "o1", None),
         ("u1", "p1", "rating", 1, MARCH_1, None, None, None),
     ]
-    assert stored_items(database)["p1"] == Item("p1", "Mug", {"Kitchen": 1, "Gifts": 1})
+    assert stored_items(database)["p1"] == Item(
+        "p1", "Mug", {"Kitchen": 1, "Gifts": 1}, attributes={"price": 4.5}
+    )
 
 
 def test_a_nested_field_by_name(write):
@@ -135,7 +140,7 @@ def test_google_analytics_in_parquet(database, tmp_path):
         ("c.1", "a", "view_item", None, MARCH_1, None, None, 4.5),
         ("c.1", "a", "purchase", 2, MARCH_1, None, "t1", 4.5),
     ]
-    assert stored_items(database) == {"a": Item("a", "Mug")}
+    assert stored_items(database) == {"a": Item("a", "Mug", attributes={"price": 4.5})}
 
 
 def test_what_stands_outside_an_orders_lines_does_not_describe_them(write):

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import nullcontext
 
@@ -11,8 +12,9 @@ from hypothesis import strategies as st
 
 from polytaste.errors import Unavailable
 from polytaste.services import synthetic
-from polytaste.store import events, lookup, replay, snapshot, staging
-from tests.store.helpers import dataset_events, post, stored_events
+from polytaste.store import attributes, events, lookup, replay, rows, snapshot, staging
+from tests.files.helpers import whole_events
+from tests.store.helpers import dataset_events, post, stored_events, stored_items
 
 
 def views(*pairs, **more):
@@ -98,6 +100,27 @@ def test_a_row_is_stored_as_often_as_the_file_with_most_copies_has_it(database, 
                 stage.add(views(*pairs[start : start + chunk]))
             stage.publish([], None)
     assert Counter(row[:2] for row in stored_events(database)) == expected
+
+
+def test_the_demo_shop_has_what_its_rules_and_lists_need(database):
+    start = time.time()
+    assert synthetic.store(database, users=40, items=120, shop=True) > 400
+    assert synthetic.store(database, users=40, items=120, shop=True) == 0
+    films = stored_items(database)
+    with database.read() as connection:
+        assert attributes.kinds(connection, "user") == {"country": "text"}
+        assert attributes.kinds(connection, "item") == {
+            "price": "number", "in_stock": "boolean", "studio": "text", "countries": "list",
+            "released": "time",
+        }  # fmt: skip
+        assert rows.read_users(connection)[0][:2] == ("1", {"country": "FR"})
+    lines = whole_events(database)
+    assert start - 86_400 < max(line[4] for line in lines) <= time.time()
+    assert all(line[4] >= films[line[1]].attributes["released"].timestamp() for line in lines)
+    bought = [line for line in lines if line[2] == "purchase"]
+    assert all(line[7] == films[line[1]].attributes["price"] for line in bought)
+    assert max(Counter(line[6] for line in bought).values()) > 1
+    assert max(Counter(line[:2] for line in bought).values()) > 2
 
 
 def test_the_demo_data_is_stored_once_and_equals_its_dataset(database):

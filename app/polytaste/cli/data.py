@@ -1,6 +1,6 @@
 """`polytaste import` and `polytaste export`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -115,10 +115,10 @@ def _import_demo() -> None:
     from polytaste.services import synthetic
 
     with _open_store() as database:
-        added = synthetic.store(database)
+        added = synthetic.store(database, shop=True)
     typer.echo(
-        f"Stored {added:,} new ratings by {synthetic.USERS:,} users of {synthetic.ITEMS:,} films. "
-        "All of it is synthetic.\nNext: polytaste train"
+        f"Stored {added:,} new ratings and order lines by {synthetic.USERS:,} users of {synthetic.ITEMS:,} "
+        "films. All of it is synthetic.\nNext: polytaste train"
     )
 
 
@@ -148,6 +148,10 @@ def _progress_bar() -> Iterator["Progress"]:
         yield show
 
 
+def _typed(attributes: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} ({kind})" for name, kind in attributes.items())
+
+
 def _describe(summary: "Summary", skipped_to: Path) -> Iterator[str]:
     for file in summary.files:
         yield f"{file.name}: {file.format}, {file.rows:,} rows"
@@ -166,6 +170,7 @@ def _describe(summary: "Summary", skipped_to: Path) -> Iterator[str]:
         "Users": f"{summary.users:,}",
         "Items": f"{summary.items:,}",
         "Categories": f"{summary.categories:,}",
+        "Attributes": _typed(summary.item_attributes),
         "Rating scale": summary.rating_scale and "{:g}:{:g}".format(*summary.rating_scale),
         "Times": summary.first_time and f"{summary.first_time:%F %R} to {summary.last_time:%F %R} UTC",
         "Without a time": summary.events_without_time and f"{summary.events_without_time:,} events",

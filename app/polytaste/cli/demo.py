@@ -12,11 +12,13 @@ from polytaste.cli.train import progress_bar
 _HOST = "127.0.0.1"
 
 _READY = """
-Polytaste is ready. The films, viewers and ratings are synthetic, and go when you stop it with Ctrl+C.
+Polytaste is ready. The films, viewers and orders are synthetic, and go when you stop it with Ctrl+C.
 
   Console    {url}/
   API docs   {url}/docs
   Try        curl '{url}/v1/users/1/recommendations?n=5&lambda=0.5'
+  With rules curl -G '{url}/v1/users/1/recommendations?n=5&cap=studio:2&fields=price&fields=studio' \\
+               --data-urlencode 'filter=in_stock AND price < 5 AND user.country IN countries'
 
 Reads need no key here. To upload, train or roll back, paste the admin key into the console:
 
@@ -49,11 +51,11 @@ def demo(port: Port = 8000) -> None:
             home=Path(home), api_key=given.api_key, admin_key=given.admin_key, access_log=False
         )
         service = Service(settings, open_reads=True)
-        typer.echo("Generating synthetic ratings...")
-        synthetic.store(service.database)
+        typer.echo("Generating synthetic ratings and orders...")
+        synthetic.store(service.database, shop=True)
         typer.echo("Training (the first run also compiles the numerical code)...")
         with progress_bar() as progress:
-            # Its times are random, so there is no order to learn.
+            # A viewer takes their films in a random order, so there is no sequence to learn.
             building.train_now(settings, params={"sequence": False}, progress=progress)
         key = "the value of POLYTASTE_ADMIN_KEY" if given.admin_key else service.keys.reveal("admin")
         with worker.beside(settings):

@@ -21,8 +21,8 @@ _OPTIONS = {
     "column": _text(
         "ROLE=NAME",
         "The column for a role: user item value type timestamp event_id order price status title categories "
-        "weight text vector hidden. Repeats; a role's second column stands in where its first is empty. "
-        "With no NAME, the role stays unfilled.",
+        "weight text vector hidden attributes. Repeats; a role's second column stands in where its first is "
+        "empty. With no NAME, the role stays unfilled.",
         list[str],
     ),
     "event_type": _text("TYPE", "The type of events that have none."),

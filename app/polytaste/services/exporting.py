@@ -21,6 +21,8 @@ from polytaste.store.records import EVENT_DETAILS, ITEM_FIELDS
 
 EVENTS, ITEMS, MANIFEST = "events.csv", "items.csv", "polytaste.json"
 
+_UNWRITTEN_WITH_A_PRICE = (tables.items.c.position == 0) & tables.items.c.attributes.is_not(None)
+
 
 class Manifest(BaseModel):
     format: Literal[1] = 1
@@ -61,11 +63,12 @@ def _write_all(connection: Connection, folder: Path) -> Manifest:
     current = connection.execute(select(tables.state)).one()
     scale = ratings.scale_in(current)
     event_header = ("user_id", "item_id", "type", "value", "timestamp", *EVENT_DETAILS)
-    item_header = ("item_id", *ITEM_FIELDS, "deleted")
+    item_header = ("item_id", *ITEM_FIELDS, "deleted", "unwritten")
     gone = set(connection.scalars(select(tables.items.c.item_id).where(tables.items.c.deleted)))
+    priced = set(connection.scalars(select(tables.items.c.item_id).where(_UNWRITTEN_WITH_A_PRICE)))
     manifest = Manifest(
         events=_write(folder / EVENTS, event_header, _event_rows(connection, current)),
-        items=_write(folder / ITEMS, item_header, _item_rows(connection, gone)) - len(gone),
+        items=_write(folder / ITEMS, item_header, _item_rows(connection, gone, priced)) - len(gone | priced),
         rating_scale=scale.bounds if scale.declared else None,
         inferred_scale=None if scale.declared else scale.bounds,
         early_ratings=scale.early,
@@ -102,13 +105,13 @@ def _event_rows(connection: Connection, current: Row[Any]) -> Iterator[list[tupl
         ]
 
 
-def _item_rows(connection: Connection, gone: set[str]) -> Iterator[list[tuple[Any, ...]]]:
+def _item_rows(connection: Connection, gone: set[str], priced: set[str]) -> Iterator[list[tuple[Any, ...]]]:
     """The items that were written or deleted. One that only events have named must arrive as such."""
-    for page in rows.item_pages(connection, tables.items.c.position != 0):
+    for page in rows.item_pages(connection, (tables.items.c.position != 0) | _UNWRITTEN_WITH_A_PRICE):
         columns = (
             (spreadsheet.escape(item.item_id) for item in page),
             *(_cells(form, map(attrgetter(name), page)) for name, form in ITEM_FIELDS.items()),
-            ("true" if item.item_id in gone else None for item in page),
+            *(["true" if item.item_id in marked else None for item in page] for marked in (gone, priced)),
             [None] * len(page),
         )
         yield list(zip(*columns, strict=True))

@@ -4,16 +4,18 @@ Every viewer has a main genre and one to three lesser ones. A list ranked by rel
 with the main one, which is what diversification is there to mend.
 """
 
+import time
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from polytaste.services import synthetic_shop
 from polytaste.store import snapshot, staging
 from polytaste.store.database import Database
 from polytaste.store.items import merge
-from polytaste.store.records import ItemRecord
+from polytaste.store.records import ItemRecord, UserRecord
 from polytaste_models import Dataset
 
 USERS = 1_500
@@ -88,12 +90,20 @@ def dataset(users: int = USERS, items: int = ITEMS, seed: int = 0) -> Dataset:
     return snapshot.assemble(list(merge({}, records).values()), [page], None)
 
 
-def store(database: Database, users: int = USERS, items: int = ITEMS, seed: int = 0) -> int:
-    """Store the demo data, and return how many events were new. Doing it again changes nothing."""
-    records, ratings = _generate(users, items, seed)
-    with staging.begin(database, len(ratings["user_id"]), ["rating"], "the demo data") as stage:
-        stage.add(ratings)
-        stage.publish([(records, False)], None)
+def store(
+    database: Database, users: int = USERS, items: int = ITEMS, seed: int = 0, *, shop: bool = False
+) -> int:
+    """Store the demo data, and return how many events were new. Doing it again adds none.
+
+    As a `shop`, it also has attributes and orders, and its year of events ends now.
+    """
+    records, events = _generate(users, items, seed)
+    people: list[UserRecord] = []
+    if shop:
+        records, people, events = synthetic_shop.open_shop(records, events, time.time(), seed)
+    with staging.begin(database, len(events["user_id"]), set(events["type"]), "the demo data") as stage:
+        stage.add(events)
+        stage.publish([(records, False)], None, extras=staging.Extras(users=[people]))
     return stage.added
 
 

@@ -1,8 +1,10 @@
 """Merging attributes by key, and keeping each name to one kind among the items, and one among the users."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, Literal
 
+import orjson
 from sqlalchemy import Connection, Table, delete, insert, select
 
 from polytaste.errors import InvalidInput
@@ -44,45 +46,53 @@ def admit(connection: Connection, owner: Owner, whole: Mapping[str, Values]) -> 
     """
     by_name: dict[str, dict[str, Value]] = {}
     for owner_id, values in whole.items():
+        if cause := oversize(values):
+            raise InvalidInput(f"The {owner} {owner_id!r} is too large: {cause}.", field="attributes")
         for name, value in values.items():
             by_name.setdefault(name, {})[owner_id] = value
     admitted = {owner_id: dict(values) for owner_id, values in whole.items()}
     known = kinds(connection, owner) if by_name else {}
     for name, given in by_name.items():
-        kind = known.get(name)
-        typed = None if kind is None else _as_kind(given, kind)
-        if typed is None or len(typed) < len(given):
-            if kind is None or not _is_held(connection, owner, name, list(whole)):
-                kind = _kind_of_all(list(given.values()))
-                _declare(connection, owner, known, name, kind, by_name)
-                typed = _as_kind(given, kind)
-            assert typed is not None
-            for owner_id in (each for each in given if each not in typed):
-                raise InvalidInput(
-                    f"The {owner} attribute {name!r} is {IN_WORDS[kind]}, but {owner_id!r} gives "
-                    f"{IN_WORDS[kind_of(given[owner_id])]}. To change its type, "
-                    f"first remove it from every {owner}.",
-                    field=f"attributes.{name}",
-                )
-        if kind == "time":
-            for owner_id, value in typed.items():
-                admitted[owner_id][name] = value
+        kind, natural = known.get(name), _kind_of_all(list(given.values()))
+        if kind != natural:
+            # A kind that can take the values stays while anyone has it, so no write changes it by chance.
+            fits = kind is not None and not _misfits(given, kind)
+            if kind is None or not is_held(connection, owner, name, () if fits else list(whole)):
+                _declare(connection, owner, known, name, kind := natural, by_name, list(whole))
+        for owner_id in _misfits(given, known[name])[:1]:
+            raise InvalidInput(
+                f"The {owner} attribute {name!r} is {IN_WORDS[known[name]]}, but {owner_id!r} gives "
+                f"{IN_WORDS[kind_of(given[owner_id])]}. To change its type, "
+                f"first remove it from every {owner}.",
+                field=f"attributes.{name}",
+            )
+        for owner_id, value in given.items() if kind == "time" else ():
+            admitted[owner_id][name] = as_time(value) or value
     return dict(admitted)
 
 
-def _as_kind(given: Mapping[str, Value], kind: Kind) -> dict[str, Value]:
-    """Those of the values that are of this kind."""
-    if kind != "time":
-        return {owner_id: value for owner_id, value in given.items() if kind_of(value) == kind}
-    return {owner_id: time for owner_id, value in given.items() if (time := as_time(value))}
+def oversize(values: Values) -> str | None:
+    """Why these are too much for one owner, if they are."""
+    if len(orjson.dumps(dict(values))) <= limits.MAX_ATTRIBUTES_BYTES:
+        return None
+    return f"attributes take at most {limits.MAX_ATTRIBUTES_BYTES:,} bytes in all"
+
+
+def _misfits(given: Mapping[str, Value], kind: Kind) -> list[str]:
+    """The owners whose values cannot be of this kind."""
+    if kind == "time":
+        return [owner_id for owner_id, value in given.items() if as_time(value) is None]
+    examples = {type(value): value for value in given.values()}
+    wrong = {form for form, value in examples.items() if kind_of(value) != kind}
+    return [owner_id for owner_id, value in given.items() if type(value) in wrong] if wrong else []
 
 
 def _kind_of_all(values: Sequence[Value]) -> Kind:
-    dated = all(isinstance(each, str) and as_time(each) is not None for each in values)
+    dated = all(isinstance(each, str | datetime) and as_time(each) is not None for each in values)
     return "time" if dated else kind_of(values[0])
 
 
-def _is_held(connection: Connection, owner: Owner, name: str, besides: Sequence[str] = ()) -> bool:
+def is_held(connection: Connection, owner: Owner, name: str, besides: Sequence[str] = ()) -> bool:
     table = _TABLES[owner]
     key: Any = table.c[f"{owner}_id"]
     holders = select(key).where(table.c.attributes[name].as_string().is_not(None))
@@ -91,11 +101,19 @@ def _is_held(connection: Connection, owner: Owner, name: str, besides: Sequence[
 
 
 def _declare(
-    connection: Connection, owner: Owner, known: dict[str, Kind], name: str, kind: Kind, coming: Iterable[str]
+    connection: Connection,
+    owner: Owner,
+    known: dict[str, Kind],
+    name: str,
+    kind: Kind,
+    coming: Iterable[str],
+    rewritten: Sequence[str],
 ) -> None:
     stale = [name]
     if name not in known and len(known) >= limits.MAX_ATTRIBUTES:
-        stale += [each for each in known.keys() - set(coming) if not _is_held(connection, owner, each)]
+        stale += [
+            each for each in known.keys() - set(coming) if not is_held(connection, owner, each, rewritten)
+        ]
         if len(stale) == 1:
             raise InvalidInput(
                 f"A store holds at most {limits.MAX_ATTRIBUTES} names of {owner} attributes, and {name!r} is "

@@ -128,6 +128,23 @@ def _json_cell(value: Any) -> str | None:
     return orjson.dumps(value, option=orjson.OPT_UTC_Z).decode() if value else None
 
 
+def _attributes_cell(values: Values) -> str | None:
+    """A time is `{"time": ISO 8601 text}`."""
+    return _json_cell(
+        {name: {"time": each} if type(each) is datetime else each for name, each in values.items()}
+    )
+
+
+def _read_attributes(text: str) -> dict[str, Any]:
+    try:
+        return {
+            name: datetime.fromisoformat(each["time"]) if type(each) is dict else each
+            for name, each in orjson.loads(text).items()
+        }
+    except (ValueError, AttributeError, KeyError, TypeError):
+        raise ValueError('expected a JSON object, with times as {"time": "2026-01-31T12:00:00Z"}') from None
+
+
 def _read_numbers(text: str) -> list[float] | None:
     # JSON is the usual form, and its parser is several times faster.
     with suppress(ValidationError):
@@ -153,7 +170,7 @@ FLAG = Form(
 # How a cell of weights is read depends on an import's options, so the importer does that itself.
 WEIGHTS = Form(_WeightsColumn(), hold=lambda weights: weights or {}, to_cell=_weights_cell)
 # A write merges attributes by key, which `attributes.merged` does in place of `hold`.
-ATTRIBUTES = Form(_AttributesColumn(), to_cell=_json_cell, from_cell=orjson.loads)
+ATTRIBUTES = Form(_AttributesColumn(), to_cell=_attributes_cell, from_cell=_read_attributes)
 NAMES = Form(_NamesColumn(), hold=lambda names: names or [], to_cell=_json_cell, from_cell=orjson.loads)
 # An array takes a quarter of the memory of a list of floats.
 NUMBERS = Form(

@@ -12,6 +12,10 @@ from polytaste.store.records import ITEM_FIELDS, ItemRecord
 from polytaste.store.tables import items
 from polytaste_models import Item
 
+PRICE = "price"
+"""The attribute that the prices of imported events fill."""
+_PRICES_PER_WRITE = 2_000
+
 Batch = tuple[Sequence[ItemRecord], bool]
 """Records, and whether they only fill: then they overwrite nothing and revive no deleted item."""
 
@@ -20,8 +24,7 @@ def put(database: Database, records: Sequence[ItemRecord]) -> Change | None:
     """Store a batch, whole or not at all. The change holds the items that differ now; None if none do."""
     with database.write() as connection:
         changes.lock(connection)
-        before = _described(connection, records)
-        change = _write(connection, before, merge(before, records))
+        before, change = _apply(connection, records)
         if change is not None:
             lengths = _vector_lengths(change.items)
             # Vectors that keep the stored length, as when an item is hidden, need no search for another.
@@ -30,21 +33,49 @@ def put(database: Database, records: Sequence[ItemRecord]) -> Change | None:
         return change
 
 
-def write_all(connection: Connection, batches: Iterable[Batch]) -> int:
-    """Store any number of batches under the caller's lock. Returns how many items changed."""
-    count, positions = 0, []
+def write_all(connection: Connection, batches: Iterable[Batch]) -> set[str]:
+    """Store any number of batches under the caller's lock. Returns the ids of the items that changed."""
+    changed, positions = set[str](), []
     lengths: dict[int, str] = {}
     for records, fill_only in batches:
         if fill_only:
             records = _not_deleted(connection, records)
-        before = _described(connection, records)
-        if change := _write(connection, before, merge(before, records, fill_only=fill_only)):
-            count += len(change.items)
+        if change := _apply(connection, records, fill_only=fill_only)[1]:
+            changed.update(item.item_id for item in change.items)
             positions.append(change.position)
             lengths |= _vector_lengths(change.items)
     if positions:
         _check_vectors(connection, lengths, positions[0])
-    return count
+    return changed
+
+
+def fill_prices(connection: Connection, prices: Mapping[str, float]) -> set[str]:
+    """Give these prices to the items that have none, under the caller's lock. Returns the written ones' ids.
+
+    An item that only events have named stays unwritten, so servers learn its price from the next training.
+    """
+    item_ids, changed = list(prices), set[str]()
+    for start in range(0, len(item_ids), _PRICES_PER_WRITE):
+        some = item_ids[start : start + _PRICES_PER_WRITE]
+        bulk.add_missing(connection, items.c.item_id, some)
+        lacking = bulk.among(connection, items.c.item_id, some) & items.c.attributes[PRICE].as_string().is_(
+            None
+        )
+        written, unwritten = (
+            {item_id: priced(item, prices[item_id]) for item_id, item in found.items()}
+            for found in _stored(connection, lacking)
+        )
+        if _write(connection, {}, written):
+            changed.update(written)
+        if unwritten:
+            _replace(connection, _admitted(connection, unwritten), 0, deleted=False)
+    return changed
+
+
+def priced(item: Item, price: float | None) -> Item:
+    if price is None:
+        return item
+    return item._replace(attributes=attributes.merged(item.attributes, {PRICE: price}, fill_only=True))
 
 
 def merge(
@@ -78,20 +109,20 @@ def delete(database: Database, item_id: str) -> Change | None:
     return change
 
 
-def keep_deleted(connection: Connection, item_ids: Collection[str]) -> int:
-    """Carry over another store's deletions, under the caller's lock. Returns how many items changed.
+def keep_deleted(connection: Connection, item_ids: Collection[str]) -> set[str]:
+    """Carry over another store's deletions, under the caller's lock. Returns the ids that changed.
 
     An item that this store knows is only hidden, because an import erases nothing.
     """
     if not item_ids:
-        return 0
+        return set()
     found = select(items.c.item_id, items.c.deleted).where(bulk.among(connection, items.c.item_id, item_ids))
     deleted = dict(bulk.fetch(connection, found))
     new = [item_id for item_id in item_ids if item_id not in deleted]
     for item_id in new:
         _mark_deleted(connection, item_id)
     hidden = [ItemRecord(item_id=item_id, hidden=True) for item_id, gone in deleted.items() if not gone]
-    return len(new) + write_all(connection, [(hidden, False)])
+    return set(new) | write_all(connection, [(hidden, False)])
 
 
 def _mark_deleted(connection: Connection, item_id: str) -> Change:
@@ -111,17 +142,34 @@ def _not_deleted(connection: Connection, records: Sequence[ItemRecord]) -> list[
     return [record for record in records if record.item_id not in gone]
 
 
-def _described(connection: Connection, records: Sequence[ItemRecord]) -> dict[str, Item]:
+def _stored(connection: Connection, which: ColumnElement[bool]) -> tuple[dict[str, Item], dict[str, Item]]:
+    """The written items, and those that only events have named."""
+    query = rows.select_items(which, ~items.c.deleted).add_columns(items.c.position)
+    written, unwritten = dict[str, Item](), dict[str, Item]()
+    for *fields, position in connection.execute(query):
+        (written if position else unwritten)[fields[0]] = Item._make(fields)
+    return written, unwritten
+
+
+def _apply(
+    connection: Connection, records: Sequence[ItemRecord], *, fill_only: bool = False
+) -> tuple[dict[str, Item], Change | None]:
+    """The written items as they were before, and the change."""
+    before, unwritten = _stored(connection, _named(connection, records))
     # An item that only events have named is not in any server's catalogue yet, so writing it is news.
-    known = rows.read_items(connection, _named(connection, records), ~items.c.deleted, items.c.position != 0)
-    return {item.item_id: item for item in known}
+    return before, _write(connection, before, merge(before | unwritten, records, fill_only=fill_only))
+
+
+def _admitted(connection: Connection, whole: Mapping[str, Item]) -> list[Item]:
+    if not any(item.attributes for item in whole.values()):
+        return list(whole.values())
+    typed = attributes.admit(connection, "item", {name: item.attributes for name, item in whole.items()})
+    return [item._replace(attributes=typed[item_id]) for item_id, item in whole.items()]
 
 
 def _write(connection: Connection, before: Mapping[str, Item], after: Mapping[str, Item]) -> Change | None:
-    if any(item.attributes for item in after.values()):
-        typed = attributes.admit(connection, "item", {name: item.attributes for name, item in after.items()})
-        after = {item_id: item._replace(attributes=typed[item_id]) for item_id, item in after.items()}
-    changed = [item for item in after.values() if attributes.differ(item, before.get(item.item_id))]
+    whole = _admitted(connection, after)
+    changed = [item for item in whole if attributes.differ(item, before.get(item.item_id))]
     if not changed:
         return None
     change = changes.record(connection, "items")

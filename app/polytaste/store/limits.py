@@ -14,6 +14,8 @@ MAX_ATTRIBUTES = 200
 MAX_ATTRIBUTE_NAME_LENGTH = 64
 MAX_ATTRIBUTE_LENGTH = 2_048
 MAX_ATTRIBUTE_ENTRIES = 1_000
+# All of an item's or a user's, in bytes of JSON. They must fit into a row of an export.
+MAX_ATTRIBUTES_BYTES = 500_000
 # Whole numbers are exact up to here, bar codes among them.
 MAX_ATTRIBUTE_NUMBER = 2**53
 MAX_INTERESTS = 50

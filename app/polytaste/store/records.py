@@ -57,13 +57,20 @@ def _unix_seconds(value: object) -> float:
     return round(value * 1e6) / 1e6 or math.nan
 
 
+class Verbatim(str):
+    """Text that looks like a time, and is known not to be one."""
+
+
 def as_time(value: object) -> datetime | None:
     """An attribute as a time, if it can be one: ISO 8601 text from its date on, or a number."""
     with suppress(ValueError, OverflowError):
-        if isinstance(value, str) and _DATED.match(value):
+        if type(value) is str and _DATED.match(value):
             value = datetime.fromisoformat(value)
         if isinstance(value, datetime):
-            return (value if value.tzinfo else value.replace(tzinfo=UTC)).astimezone(UTC)
+            value = (value if value.tzinfo else value.replace(tzinfo=UTC)).astimezone(UTC)
+            # Further off, Unix seconds do not hold microseconds, and the end of 9999 would round to no date.
+            is_near = limits.EARLIEST_TIME <= value.timestamp() < limits.LATEST_TIME
+            return value if is_near else value.replace(microsecond=0)
         if not isinstance(value, str):
             return datetime.fromtimestamp(_unix_seconds(value), UTC)
     return None
@@ -181,9 +188,11 @@ _Attributes = Annotated[dict[AttributeName, AttributeValue | None], Field(max_le
 _MERGES = "A write merges by key, and null removes one. ISO 8601 text is a time. Each name keeps one type."
 
 
-def _besides(*own: str) -> AfterValidator:
-    """Rules know these names as the record's own fields."""
+OWN_FIELDS = {"item": ("item_id", "title", "categories"), "user": ("user_id", "interests")}
+"""Rules know these names as the record's own fields."""
 
+
+def _besides(own: tuple[str, ...]) -> AfterValidator:
     def check(given: dict[str, object] | None) -> dict[str, object] | None:
         for name in given or ():
             if name.lower() in own:
@@ -252,9 +261,9 @@ class ItemRecord(BaseModel):
     hidden: Annotated[StrictBool | None, forms.FLAG] = Field(
         default=None, description="A hidden item is never recommended."
     )
-    attributes: Annotated[
-        _Attributes | None, _besides("item_id", "title", "categories"), forms.ATTRIBUTES
-    ] = Field(default=None, description=f"What rules can read, such as a price or a brand. {_MERGES}")
+    attributes: Annotated[_Attributes | None, _besides(OWN_FIELDS["item"]), forms.ATTRIBUTES] = Field(
+        default=None, description=f"What rules can read, such as a price or a brand. {_MERGES}"
+    )
 
 
 class UserRecord(BaseModel):
@@ -263,7 +272,7 @@ class UserRecord(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     user_id: Id
-    attributes: Annotated[_Attributes | None, _besides("user_id", "interests"), forms.ATTRIBUTES] = Field(
+    attributes: Annotated[_Attributes | None, _besides(OWN_FIELDS["user"]), forms.ATTRIBUTES] = Field(
         default=None, description=f"What rules can read as `user.NAME`. {_MERGES}"
     )
     interests: Annotated[Interests | None, forms.NAMES] = Field(

@@ -8,14 +8,16 @@ has changed for anyone, and the next import clears the range.
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
 from sqlalchemy import Connection, Row, delete, exists, select, update
 
 from polytaste.errors import Unavailable
-from polytaste.store import bulk, changes, events, imports, items, ratings, rows, tables
+from polytaste.store import aliases, bulk, changes, events, imports, items, ratings, rows, tables, users
 from polytaste.store.database import Database
+from polytaste.store.records import UserRecord
 from polytaste.store.tables import state
 from polytaste_models.data.scales import Scale
 
@@ -26,6 +28,19 @@ Columns = Mapping[str, Sequence[Any]]
 
 If one chunk has `order_id`, all must.
 """
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What an import may store besides events and items."""
+
+    deleted: Collection[str] = ()
+    """The ids of the items that an export's store had deleted."""
+    prices: Mapping[str, float] = field(default_factory=dict)
+    users: Iterable[Sequence[UserRecord]] = ()
+
+
+_NO_EXTRAS = Extras()
 
 
 @contextmanager
@@ -40,9 +55,18 @@ def turn(database: Database) -> Iterator[None]:
 
 @contextmanager
 def begin(
-    database: Database, most: int, types: Iterable[str], source: str = "", *, append: bool = False
+    database: Database,
+    most: int,
+    types: Iterable[str],
+    source: str = "",
+    *,
+    append: bool = False,
+    merges: Mapping[str, str] | None = None,
 ) -> Iterator["Stage"]:
-    """Make room for up to `most` events of these types. With `append`, only ids tell what is stored."""
+    """Make room for up to `most` events of these types. With `append`, only ids tell what is stored.
+
+    `merges` are visitors to merge into users. Their stored events already count as those users'.
+    """
     with turn(database):
         with database.write() as connection:
             current = changes.lock(connection)
@@ -52,17 +76,22 @@ def begin(
                 update(state).values(staged_from=ids.start, staged_to=ids.stop, next_event=ids.stop)
             )
         try:
-            yield Stage(database, ids, source, has_history=current.event_count > 0 and not append)
+            yield Stage(
+                database, ids, source, merges or {}, has_history=current.event_count > 0 and not append
+            )
         finally:
             with suppress(Unavailable):
                 clear(database, ids)
 
 
 class Stage:
-    def __init__(self, database: Database, ids: range, source: str, *, has_history: bool) -> None:
+    def __init__(
+        self, database: Database, ids: range, source: str, merges: Mapping[str, str], *, has_history: bool
+    ) -> None:
         self._database = database
         self._ids = ids
         self._source = source
+        self._merges = merges
         self._has_history = has_history
         self._user_ids: dict[str, None] = {}
         self._item_ids: set[str] = set()
@@ -70,6 +99,7 @@ class Stage:
         self._unmatched: Counter[tuple[Any, ...]] = Counter()
         self._ratings: Counter[float] = Counter()
         self.added = 0
+        self.changed_users = 0
         self.import_id: int | None = None
 
     def add(self, columns: Columns) -> None:
@@ -94,24 +124,31 @@ class Stage:
         batches: Iterable[items.Batch],
         scale: Scale | None,
         exported: ratings.StoreScale | None = None,
-        deleted: Collection[str] = (),
+        extras: Extras = _NO_EXTRAS,
     ) -> int:
         """Make the events count, with these items and this rating scale. Returns how many items changed.
 
-        An export also brings its store's scale, and the ids of the items that were deleted there.
+        An export also brings its store's scale.
         """
         with self._database.write() as connection:
-            before = ratings.scale_in(self._lock(connection))
+            current = self._lock(connection)
+            before = ratings.scale_in(current)
             after = ratings.admit_import(before, self._ratings, scale, exported)
             ratings.record(connection, before, after)
-            changed = items.write_all(connection, batches) + items.keep_deleted(connection, deleted)
+            changed = items.write_all(connection, batches) | items.keep_deleted(connection, extras.deleted)
+            changed |= items.fill_prices(connection, extras.prices)
+            for alias, user_id in self._merges.items():
+                aliases.merge_under_lock(connection, user_id, alias)
+            for records in extras.users:
+                if change := users.write(connection, records):
+                    self.changed_users += len(change.users)
             ids = self._ids[: self.added]
             if ids:
                 events.publish(connection, ids, self._user_ids, self._item_ids)
-            if ids or changed or before != after:
-                self.import_id = imports.record(connection, self._source, ids, changed, before, after)
+            if before != after or changes.lock(connection).position != current.position:
+                self.import_id = imports.record(connection, self._source, ids, len(changed), before, after)
             connection.execute(update(state).values(staged_from=0, staged_to=0))
-        return changed
+        return len(changed)
 
     def _lock(self, connection: Connection) -> Row[Any]:
         # A server that drops idle connections frees the import lock, and another import may then begin.
@@ -133,7 +170,7 @@ class Stage:
         fields = (*rows.EVENT_FIELDS, *([tables.events.c.order_id] if "order_id" in columns else []))
         user_ids = columns["user_id"]
         blank = [None] * len(user_ids)
-        contents = list(zip(*(columns.get(field.name, blank) for field in fields), strict=True))
+        contents = list(zip(*(columns.get(each.name, blank) for each in fields), strict=True))
         event_ids = columns.get("event_id", blank)
         unread = set(user_ids) - {self._last_user}
         unmatched = Counter({row: n for row, n in self._unmatched.items() if row[0] == self._last_user})
@@ -141,13 +178,17 @@ class Stage:
         self._last_user = last = user_ids[-1]
         orderless = [(*row[:-1], None) for row in contents] if "order_id" in columns else contents
         wanted = {*contents, *orderless} if "order_id" in columns else set(contents)
-        stored = tables.events.c
+        stored, merges = tables.events.c, self._merges
+        unread |= {alias for alias, user_id in merges.items() if user_id in unread}
         with self._database.read() as connection:
             query = select(*fields).where(
                 bulk.among(connection, stored.user_id, unread), stored.event_id.is_(None)
             )
             for page in connection.execution_options(yield_per=CHUNK).execute(query).partitions():
-                unmatched.update(row for row in map(tuple, page) if row in wanted or row[0] == last)
+                found = (
+                    ((merges.get(row[0], row[0]), *row[1:]) for row in page) if merges else map(tuple, page)
+                )
+                unmatched.update(row for row in found if row in wanted or row[0] == last)
         self._unmatched = unmatched
         new = [True] * len(contents)
         for index, row in enumerate(contents if unmatched else ()):
@@ -165,9 +206,9 @@ def _keep(columns: Columns, flags: Sequence[bool]) -> Columns:
 def clear(database: Database, ids: range) -> int:
     """Delete the events staged under these ids, a part at a time, unless they have been published.
 
-    Users who are left with no event go too. Returns the number of events.
+    Users whom only those named go too. Returns the number of events.
     """
-    stored, users, removed = tables.events.c, tables.users, 0
+    stored, known, removed = tables.events.c, tables.users.c, 0
     for start in ids[::CHUNK]:
         stop = min(start + CHUNK, ids.stop)
         part = rows.within(range(start, stop))
@@ -176,8 +217,11 @@ def clear(database: Database, ids: range) -> int:
                 break
             named = connection.scalars(select(stored.user_id).where(part)).all()
             events.remove(connection, part)
-            idle = ~exists().where(stored.user_id == users.c.user_id)
-            connection.execute(delete(users).where(bulk.among(connection, users.c.user_id, set(named)), idle))
+            idle = known.position.is_(None) & ~exists().where(stored.user_id == known.user_id)
+            idle &= ~exists().where(tables.aliases.c.user_id == known.user_id)
+            connection.execute(
+                delete(tables.users).where(bulk.among(connection, known.user_id, set(named)), idle)
+            )
             connection.execute(update(state).values(staged_from=stop))
         removed += len(named)
     return removed

@@ -1,9 +1,11 @@
-"""SQL that reads numbers and times as people write them. What it cannot be sure of becomes NULL."""
+"""Reading numbers, times and lists as people write them. What SQL cannot be sure of becomes NULL."""
 
+import ast
 import re
 from itertools import product
 
 import duckdb
+import orjson
 
 from polytaste.errors import InvalidInput
 from polytaste.services.importing.workspace import Table, Workspace, excerpt, quote, strings
@@ -16,13 +18,18 @@ _CLOCKS = (" %H:%M:%S", " %H:%M", "", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p
 _NAMED_MONTHS = ("%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _ORDERS = {"day-first": ("%d %m %y", "%d %m %Y"), "month-first": ("%m %d %y", "%m %d %Y")}
 _SPREADSHEET_DAYS_TO_1970 = 25_569
-_SPREADSHEET_DAYS = (30_000, 60_000)
+SPREADSHEET_DAYS = (30_000, 60_000)
 """From 1982 to 2064."""
-_CURRENCY = r"(\p{Sc}|USD|EUR|GBP|\s)+"
+_CURRENCY = r"([A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|[\s\x{a0}\x{202f}])+"
 
+DATE = (
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ]\d\d?(,? |[-/.])\d{4}|\d\d?/\d\d?/\d\d"
+    r"|(\w{3,9},? )?(\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d\d?),?[- ]\d{2,4})(\D.*)?"
+)
+"""What looks like a date, to Python and to SQL."""
 NO_ID = ("NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "(not set)")
 """What databases, spreadsheets, pandas and Google Analytics write for nothing."""
-_NO_NUMBER = sorted({*map(str.lower, NO_ID), "na", "none", "nat", "-", "0000-00-00", "0000-00-00 00:00:00"})
+NO_NUMBER = sorted({*map(str.lower, NO_ID), "na", "none", "nat", "-", "0000-00-00", "0000-00-00 00:00:00"})
 
 
 def clear_missing(space: Workspace, table: Table) -> None:
@@ -31,13 +38,30 @@ def clear_missing(space: Workspace, table: Table) -> None:
         for cell in table.cells(role):
             # The first tests spare the cells that begin with a digit, which are nearly all.
             wordy = f"({cell} < '0' OR {cell} >= ':' OR prefix({cell}, '0000-'))"
-            missing = f"list_contains([{', '.join(map(quote, _NO_NUMBER))}], lower({cell}))"
+            missing = f"list_contains([{', '.join(map(quote, NO_NUMBER))}], lower({cell}))"
             space.db.execute(f"UPDATE {table.name} SET {cell} = NULL WHERE {wordy} AND {missing}")
     for cell in (*table.cells("order"), *table.cells("event_id")):
         space.db.execute(f"UPDATE {table.name} SET {cell} = NULL WHERE {cell} IN {strings(NO_ID)}")
     for cell in table.cells("price"):
-        bare = rf"regexp_replace({cell}, '^{_CURRENCY}|{_CURRENCY}$', '', 'g')"
+        bare = without_currency(cell)
         space.db.execute(f"UPDATE {table.name} SET {cell} = {bare} WHERE try_cast({cell} AS DOUBLE) IS NULL")
+
+
+def without_currency(cell: str) -> str:
+    return rf"regexp_replace({cell}, '^(-?){_CURRENCY}|{_CURRENCY}$', '\1', 'g')"
+
+
+def collection(text: str) -> object:
+    """A list or map in JSON, or as pandas writes one. Anything else is returned for the caller to refuse."""
+    try:
+        found = ast.literal_eval(text) if text[1:].lstrip().startswith("'") else orjson.loads(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return [None]
+    if isinstance(found, list):
+        return [str(name) if type(name) is int else name for name in found if name is not None]
+    if isinstance(found, dict):
+        return {name: weight for name, weight in found.items() if weight is not None}
+    return sorted(found, key=str)
 
 
 def read_yes_and_no(space: Workspace, table: Table) -> bool:
@@ -57,17 +81,17 @@ def number(space: Workspace, table: Table, role: str) -> str:
     if table.delimiter is None or table.exported:
         return plain
     if mark is not None:
-        return _with_mark(cell, mark)
+        return with_mark(cell, mark)
     has_commas = space.one(f"SELECT 1 FROM {table.name} WHERE contains({cell}, ',') LIMIT 1")
     if not has_commas and table.delimiter != ";":
         return plain
     # Where a number is also grouped, as 1,299.50 is, only one mark fits.
-    grouped = f"coalesce({_with_mark(cell, '.')}, {_with_mark(cell, ',')})"
+    grouped = f"coalesce({with_mark(cell, '.')}, {with_mark(cell, ',')})"
     return rf"""CASE WHEN NOT regexp_full_match({cell}, '[-+]?[1-9]\d{{0,2}}[.,]\d{{3}}')
         THEN coalesce(try_cast(replace({cell}, ',', '.') AS DOUBLE), {grouped}) END"""
 
 
-def _with_mark(cell: str, mark: str) -> str:
+def with_mark(cell: str, mark: str) -> str:
     grouping = "[,'’ \u00a0\u202f]" if mark == "." else "[.'’ \u00a0\u202f]"
     form = rf"[-+]?(\d{{1,3}}({grouping}\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?"
     digits = f"replace(regexp_replace({cell}, {quote(grouping)}, '', 'g'), ',', '.')"
@@ -78,11 +102,13 @@ def is_ambiguous(text: str) -> bool:
     return re.fullmatch(r"[-+]?\d{1,3}([.,'’\s]\d{3})+([.,]\d+)?|[-+]?\d+[.,]\d+", text) is not None
 
 
+def two_ways(role: str, text: str) -> str:
+    return f"the {role} {excerpt(text)} could be read in two ways. Pass --decimal . or --decimal , to say."
+
+
 def number_fault(role: str, text: str) -> str:
     if is_ambiguous(text):
-        return (
-            f"the {role} {excerpt(text)} could be read in two ways. Pass --decimal . or --decimal , to say."
-        )
+        return two_ways(role, text)
     return f"the {role} {excerpt(text)} is not a number within ±{limits.MAX_MAGNITUDE:g}."
 
 
@@ -128,7 +154,7 @@ def _numeric(space: Workspace, table: Table, amount: str, low: float, high: floa
     for (start, stop), what, form in (
         (span(4), "a year", "%Y"),
         (span(12), "a date and a time of day", "%Y%m%d%H%M"),
-        (_SPREADSHEET_DAYS, "a spreadsheet's day number", "excel"),
+        (SPREADSHEET_DAYS, "a spreadsheet's day number", "excel"),
     ):
         if start <= low and high < stop:
             row, text = space.one(

@@ -2,9 +2,10 @@
 
 from polytaste.services.importing import conversion
 from polytaste.services.importing.workspace import Table, Workspace, strings
-from polytaste.store import imports, lookup
+from polytaste.store import imports, limits, lookup
 from polytaste.store.changes import user_digest
 from polytaste.store.database import Database
+from polytaste.store.items import PRICE
 
 
 def leave_out_users(space: Workspace, table: Table, database: Database) -> int:
@@ -27,6 +28,21 @@ def take_deleted(space: Workspace, items: Table) -> list[str]:
     deleted = f"{items.cell('deleted')} = 'true' AND {items.cell('item')} IS NOT NULL"
     found = space.column(f"SELECT DISTINCT {items.cell('item')} FROM {items.name} WHERE {deleted} ORDER BY 1")
     space.blank(items, deleted)
+    return found
+
+
+def take_unwritten(space: Workspace, items: Table) -> dict[str, float]:
+    """The prices that an export has for items that only events have named. Their rows are blanked."""
+    unwritten = f"{items.cell('unwritten')} = 'true' AND {items.cell('item')} IS NOT NULL"
+    cell = (items.cells("attributes") or ["NULL"])[0]
+    price = f"CASE WHEN json_valid({cell}) THEN try_cast({cell} ->> '{PRICE}' AS DOUBLE) END"
+    found = dict(
+        space.rows(
+            f"""SELECT {items.cell("item")}, {price} AS paid FROM {items.name}
+                WHERE {unwritten} AND paid > 0 AND paid <= {limits.MAX_MAGNITUDE}"""
+        )
+    )
+    space.blank(items, unwritten)
     return found
 
 

@@ -1,14 +1,14 @@
 """Which column plays which role."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from polytaste.errors import InvalidInput
 
 ROLES = (
     "user", "item", "value", "type", "timestamp", "event_id", "order", "price", "status",
-    "title", "categories", "weight", "text", "vector", "hidden",
+    "title", "categories", "weight", "text", "vector", "hidden", "attributes",
 )  # fmt: skip
 JOINED = ("categories", "text", "timestamp")
 """The roles whose columns add up. In any other, a later column stands in where the earlier are empty."""
@@ -122,6 +122,12 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z\d])", " ", name))).casefold()
 
 
+def any_word(patterns: str) -> Callable[[str], bool]:
+    """A test of whether a name has a word that fits one of these patterns."""
+    pattern = re.compile(rf"\b({'|'.join(patterns.split())})\b")
+    return lambda name: pattern.search(words(name)) is not None
+
+
 def matches(group: str, name: str) -> bool:
     return re.fullmatch(group.replace(" ", "|"), spelling(name)) is not None
 
@@ -137,13 +143,13 @@ def recognised(header: Sequence[str], kind: Kind, chosen: Chosen) -> set[str]:
     """The roles that this row would fill if it were the header."""
     spelled = [spelling(name) for name in header]
     return {
-        role for role in kind.spellings if _named(header, role, chosen) or _usual(spelled, kind, role, set())
+        role for role in kind.spellings if named(header, role, chosen) or _usual(spelled, kind, role, set())
     }
 
 
 def assign(label: str, header: Sequence[str], kind: Kind, chosen: Chosen, passed_over: set[int]) -> Roles:
     """The positions of each role's columns: those the user chose, or else others with a usual name."""
-    roles = {role: found for role in kind.spellings if (found := _named(header, role, chosen))}
+    roles = {role: found for role in kind.spellings if (found := named(header, role, chosen))}
     spelled = [spelling(name) for name in header]
     for role, found in roles.items():
         if role not in JOINED and len(found) > sum(wanted == role for wanted, _ in chosen):
@@ -173,7 +179,7 @@ def ambiguous(label: str, role: str, names: Sequence[str]) -> InvalidInput:
     )
 
 
-def _named(header: Sequence[str], role: str, chosen: Chosen) -> list[int]:
+def named(header: Sequence[str], role: str, chosen: Chosen) -> list[int]:
     found: list[int] = []
     for name in (name for wanted, name in chosen if wanted == role and name):
         exact = [index for index, cell in enumerate(header) if cell == name]

@@ -1,6 +1,5 @@
 """From a table of text, with one or many rows to an item, to item records."""
 
-import ast
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,11 +8,11 @@ from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
-import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from polytaste.errors import InvalidInput
 from polytaste.services.importing import cells
+from polytaste.services.importing.attributes import Attributes, commonest
 from polytaste.services.importing.headers import matches
 from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain, strings
 from polytaste.store import limits
@@ -24,7 +23,7 @@ BATCH = 2_000
 _BATCH_CHARACTERS = 2_000_000
 
 # An item's rows vote on each of these. Its categories add up instead.
-_FIELDS = [name for name in ITEM_FIELDS if name != "categories"]
+_FIELDS = [name for name in ITEM_FIELDS if name not in ("categories", "attributes")]
 _NO_CATEGORY = "(no genres listed)"
 _CATEGORIES = TypeAdapter[dict[str, float]](Categories)
 
@@ -62,7 +61,7 @@ def in_events(space: Workspace, table: Table) -> "Items | None":
                 f"To use it, pass --column {role}=NAME."
             )
     described = table.roles.keys() & {"title", "categories", "text"}
-    return Items(space, table, from_events=True) if described else None
+    return Items(space, table, None) if described else None
 
 
 def _agreement(space: Workspace, table: Table, cell: str) -> float | None:
@@ -78,8 +77,10 @@ def _agreement(space: Workspace, table: Table, cell: str) -> float | None:
 class Items:
     """The items that a file describes. An empty cell says nothing, so the stored field keeps its value."""
 
-    def __init__(self, space: Workspace, table: Table, *, from_events: bool = False) -> None:
-        self.from_events = from_events
+    def __init__(self, space: Workspace, table: Table, attributes: Attributes | None) -> None:
+        """An events file has no `attributes`."""
+        self.from_events = attributes is None
+        self._attributes = attributes
         self._space = space
         self._table = table
         self._separator = "|" if table.exported else space.request.category_separator or "|"
@@ -114,6 +115,7 @@ class Items:
         space, table = self._space, self._table
         item, weight = table.cell("item"), cells.number(space, table, "weight")
         described = [*(table.cell(role) for role in _FIELDS), *table.cells("categories")]
+        described += self._attributes.cells if self._attributes else ()
         kept = table.filled
         if self.from_events:
             # An item that events only name is not written.
@@ -195,6 +197,7 @@ class Items:
             own = list(group)
             try:
                 fields, size = self._fields(own)
+                given = fields.pop("attributes", None)
                 record = ItemRecord.model_validate({"item_id": item_id, **fields})
             except _Fault as fault:
                 self._reject(item_id, *fault.args)
@@ -204,7 +207,8 @@ class Items:
                     item_id, own[0][1], f"the {field} of {excerpt(item_id)} is wrong: {explain(error)}."
                 )
             else:
-                yield own[0][1], size, record
+                # Attributes have been checked by the column.
+                yield own[0][1], size, record.model_copy(update={"attributes": given}) if given else record
 
     def _fields(self, rows: Sequence[tuple[Any, ...]]) -> tuple[dict[str, Any], int]:
         size = 0
@@ -216,17 +220,21 @@ class Items:
                 if text is not None:
                     votes.setdefault(name, Counter())[text] += copies
                     places.setdefault(text, row)
-            for facet, text in zip(self._facets, described[len(_FIELDS) :], strict=True):
+            for facet, text in zip(self._facets, described[len(_FIELDS) :], strict=False):
                 if text is not None:
                     size += len(text)
                     weights = fields.setdefault("categories", {})
                     for name, own in self._parse(row, "categories", text).items():
                         summed = own if weight is None else weights.get(facet + name, 0) + own * weight
                         weights[facet + name] = summed
-        self._disputed += any(len(counted) > 1 for counted in votes.values())
+        disputed = False
+        if self._attributes and (count := len(self._attributes.cells)):
+            texts = [row[-count:] for row in rows]
+            fields["attributes"], disputed = self._attributes.of_rows(texts, map(itemgetter(2), rows))
+            size += sum(map(len, filter(None, texts[0])))
+        self._disputed += disputed or any(len(counted) > 1 for counted in votes.values())
         for name, counted in votes.items():
-            # Among equals the later row wins, as a later write would.
-            cell = max(reversed(counted), key=counted.__getitem__)
+            cell = commonest(counted)
             text = self._space.long_cells.restore(cell)
             size += len(text)
             fields[name] = self._parse(places[cell], name, text)
@@ -247,23 +255,10 @@ class Items:
     def _category_names(self, text: str) -> object:
         if re.match(r"""[\[{]\s*(["'{\[\]}]|\d+\s*(,|\]$))""", text):
             self._has_lists = True
-            return _collection(text)
+            return cells.collection(text)
         self._has_lists |= self._separator in text
         return [
             name.strip()
             for name in text.split(self._separator)
             if name != _NO_CATEGORY or self._table.exported
         ]
-
-
-def _collection(text: str) -> object:
-    """A list or map in JSON, or as pandas writes one. Anything else is returned for the caller to refuse."""
-    try:
-        found = ast.literal_eval(text) if text[1:].lstrip().startswith("'") else orjson.loads(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return [None]
-    if isinstance(found, list):
-        return [str(name) if type(name) is int else name for name in found if name is not None]
-    if isinstance(found, dict):
-        return {name: weight for name, weight in found.items() if weight is not None}
-    return sorted(found, key=str)

@@ -7,6 +7,7 @@ from polytaste.services import spreadsheet
 from polytaste.services.importing import headers
 from polytaste.services.importing.headers import EVENTS, ITEMS, Chosen, Kind, Roles, matches, spelling
 from polytaste.services.importing.workspace import Sample, Table, Workspace
+from polytaste.store import limits
 
 _SHOPIFY = (
     ("user", "Email"),
@@ -29,6 +30,9 @@ _BESIDE_AN_ITEM = {
     "categories": ("categories category itemcategory genres?",),
 }
 _SHOWN_COLUMNS = 30
+_ONLY_TASTES = "categories category genres? tags?"
+_ROW_NUMBERS = r"(unnamed\d+|indexlevel\d+)?"
+"""The headers under which pandas saves its index."""
 
 
 def roles(
@@ -50,10 +54,12 @@ def roles(
     if kind is EVENTS:
         _add_nested(label, header, found, chosen, nested)
     elif kind is ITEMS and {spreadsheet.MARK, "deleted"} <= set(header):
-        found["deleted"] = [header.index("deleted")]
+        found |= {state: [header.index(state)] for state in ("deleted", "unwritten") if state in header}
     for role in kind.required:
         if role not in found:
             raise _no_column(space, label, header, role)
+    if kind is ITEMS and (columns := _item_attributes(space, label, header, found, nested)):
+        found["attributes"] = columns
     return found
 
 
@@ -68,6 +74,32 @@ def complete_orders(space: Workspace, table: Table) -> None:
                     SELECT {order} AS whole, arg_min({cell}, rowid) AS known FROM {table.name} GROUP BY 1
                 ) WHERE {cell} IS NULL AND {order} = whole"""
         )
+
+
+def _item_attributes(
+    space: Workspace, label: str, header: Sequence[str], found: Roles, nested: Collection[int]
+) -> list[int]:
+    """Those that were named. Or else the columns without a role, and a brand or the like among categories."""
+    chosen = space.request.columns
+    named = headers.named(header, "attributes", chosen)
+    if named or ("attributes", "") in chosen or space.request.no_header:
+        return named
+    facets = {index for index in found.get("categories", ()) if not matches(_ONLY_TASTES, header[index])}
+    used = {index for columns in found.values() for index in columns}
+    holders = {header[index].partition(".")[0] for index in used.intersection(nested)}
+    taken = {*nested, *(used - facets), *(index for index, name in enumerate(header) if name in holders)}
+    others = [
+        index
+        for index, name in enumerate(header)
+        if index not in taken and name != spreadsheet.MARK and not matches(_ROW_NUMBERS, name)
+    ]
+    if len(others) > limits.MAX_ATTRIBUTES:
+        space.notes.append(
+            f"{label}: its {len(others):,} other columns are more than the {limits.MAX_ATTRIBUTES} "
+            "attributes that a store holds, and were left out. Pick some with --column attributes=NAME."
+        )
+        return []
+    return others
 
 
 def _no_column(space: Workspace, label: str, header: Sequence[str], role: str) -> InvalidInput:

@@ -11,7 +11,15 @@ from polytaste.errors import InvalidInput
 from polytaste.services.importing import headers, layouts
 from polytaste.services.importing.bad_rows import Origin
 from polytaste.services.importing.files import MAX_COLUMNS, Source, unpack
-from polytaste.services.importing.workspace import SAMPLE_ROWS, Sample, Table, Workspace, numbers, quote
+from polytaste.services.importing.workspace import (
+    SAMPLE_ROWS,
+    Sample,
+    Table,
+    Workspace,
+    numbers,
+    pointer,
+    quote,
+)
 
 ID_ROLES = {"user", "item", "event_id"}
 MAX_DEPTH = 8
@@ -103,8 +111,8 @@ def fill(space: Workspace, table: Table, paths: Sequence[Keys], rows: str) -> No
     for index in table.used:
         path, roles = paths[index], table.roles_of(index)
         inside = bool(listed) and path[: len(listed)] == listed and path != listed
-        holder, pointer = ("element", _pointer(path[len(listed) :])) if inside else ("json", _pointer(path))
-        cell, form = f"nullif({holder} ->> {pointer}, '')", f"json_type({holder}, {pointer})"
+        holder, place = ("element", pointer(path[len(listed) :])) if inside else ("json", pointer(path))
+        cell, form = f"nullif({holder} ->> {place}, '')", f"json_type({holder}, {place})"
         if roles & {*ID_ROLES, "order"}:
             cell = f"CASE WHEN {form} = 'DOUBLE' THEN nullif(whole({cell}), 'NaN') ELSE {cell} END"
         if roles & ID_ROLES:
@@ -164,7 +172,7 @@ def _list_among(space: Workspace, table: Table, paths: Sequence[Keys], rows: str
     holders = sorted({path[:depth] for path in paths for depth in range(1, len(path))})
     if not holders:
         return ()
-    tests = ", ".join(f"bool_or(json_type(json, {_pointer(path)}) = 'ARRAY')" for path in holders)
+    tests = ", ".join(f"bool_or(json_type(json, {pointer(path)}) = 'ARRAY')" for path in holders)
     found = space.one(f"SELECT {tests} FROM {rows}")
     lists = [path for path, is_list in zip(holders, found, strict=True) if is_list]
     if len(lists) > 1:
@@ -179,7 +187,7 @@ def _list_among(space: Workspace, table: Table, paths: Sequence[Keys], rows: str
 def _one_row_per_element(space: Workspace, table: Table, rows: str, listed: Keys) -> str:
     """A table like `rows` that also has `element`. From now on the table's origin follows its numbers."""
     name, parents, origin = space.new_name(), space.new_name(), table.origin
-    found = f"json -> {_pointer(listed)}"
+    found = f"json -> {pointer(listed)}"
     space.db.execute(
         f"""CREATE TABLE {name} AS SELECT parent, json, unnest(elements) AS element,
                 generate_subscripts(elements, 1) AS place
@@ -198,10 +206,6 @@ def _one_row_per_element(space: Workspace, table: Table, rows: str, listed: Keys
 
     table.origin = Origin(origin.label, locate)
     return name
-
-
-def _pointer(path: Keys) -> str:
-    return quote("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
 
 
 def _split_lines(space: Workspace, path: Path) -> Iterator[Path]:

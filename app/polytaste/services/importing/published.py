@@ -172,7 +172,7 @@ def _lastfm(space: Workspace, files: Files) -> Loaded:
         return Source(files[name], encoding, "\t", quoted=False)
 
     plays = tables.load(space, source("user_artists.dat"), EVENTS)
-    artists = tables.load(space, source("artists.dat"), ITEMS)
+    artists = _fixed(space, source("artists.dat"), [("item", "id"), ("title", "name")])
     tags = _fixed(space, source("tags.dat", "latin-1"), [("item", "tagID"), ("title", "tagValue")])
     tagged = _fixed(space, source("user_taggedartists.dat"), [("item", "artistID"), ("categories", "tagID")])
     # A tag weighs as much as the number of listeners who gave it to the artist.

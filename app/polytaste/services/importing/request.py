@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from polytaste.errors import InvalidInput
 from polytaste.services.importing.headers import ROLES
+from polytaste_models.data.attributes import Kind
 
 Progress = Callable[[str, int, int | None], None]
 """Called with the name of a step, how much of it is done, and its size if that is known."""
@@ -161,6 +162,8 @@ class Summary(BaseModel):
     users: int = 0
     items: int = 0
     categories: int = 0
+    item_attributes: dict[str, Kind] = {}
+    """The type of each."""
     event_types: dict[str, int] = {}
     rows_without_user: int = 0
     rows_about_no_item: int = 0

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from polytaste.errors import InvalidInput
-from polytaste.services.importing import catalogue, erasures, headers, ids, published, tables, undoing
+from polytaste.services.importing import catalogue, erasures, headers, ids, prices, published, tables, undoing
+from polytaste.services.importing.attributes import Attributes, Names
 from polytaste.services.importing.events import Events
 from polytaste.services.importing.files import printable
 from polytaste.services.importing.items import Items, in_events
@@ -29,6 +30,7 @@ class _Checked:
     events: Events | None
     items: Sequence[Items]
     deleted: Sequence[str]
+    prices: dict[str, float]
     declared_scale: Scale | None
     summary: Summary
 
@@ -62,7 +64,8 @@ def run(database: Database, request: Request, progress: Progress | None = None) 
             checked.space.progress("Storing items", 0, None)
             batches = ((batch, part.from_events) for part in checked.items for batch in part.batches())
             exported = None if events is None else events.exported_scale
-            summary.changed_items = stage.publish(batches, request.rating_scale, exported, checked.deleted)
+            extras = staging.Extras(checked.deleted, checked.prices)
+            summary.changed_items = stage.publish(batches, request.rating_scale, exported, extras)
         summary.import_id, summary.new_events, summary.dry_run = stage.import_id, stage.added, False
         return summary
 
@@ -78,6 +81,7 @@ def read_dataset(
                 merged = stored_items.merge(described, batch, fill_only=part.from_events)
                 described |= {name: _in_32_bits(item) for name, item in merged.items()}
         known = [described.get(name) or Item(name) for name in checked.space.column("FROM all_item_ids")]
+        known = [stored_items.priced(item, checked.prices.get(item.item_id)) for item in known]
         if checked.events is None:
             return Dataset.from_columns((), (), items=known)
         return checked.events.dataset(known, checked.events.scale.bounds)
@@ -99,8 +103,11 @@ def _check(request: Request, progress: Progress | None, database: Database | Non
         summary.rating_scale = request.rating_scale or (ratings.scale(database).bounds if database else None)
         deleted = _keep_deletions(space, loaded, database, summary)
         events, items, given = None, [], []
+        names, paid = Names(database, "item"), {}
         if loaded.items:
-            items.append(Items(space, loaded.items))
+            if "unwritten" in loaded.items.roles:
+                paid = erasures.take_unwritten(space, loaded.items)
+            items.append(Items(space, loaded.items, Attributes(space, loaded.items, names)))
             given = space.column(f"SELECT DISTINCT item_id FROM {items[0].name}")
             space.bad_rows.require_few(loaded.items.label, len(given))
             if not loaded.items.exported:
@@ -110,6 +117,9 @@ def _check(request: Request, progress: Progress | None, database: Database | Non
             events = Events(space, loaded.events, default_type, loaded.exported_scale, database, summary)
             items += filter(None, [in_events(space, loaded.events)])
             space.db.execute(f"DROP TABLE {loaded.events.name}")
+            if "price" in loaded.events.roles and not loaded.events.exported:
+                paid |= prices.latest(space, list(events.types))
+        paid, summary.item_attributes = prices.admit(space, names, paid), names.imported
         first = loaded.events or loaded.items
         if first and not first.exported and not request.new_items:
             named = dict(space.rows("SELECT item_id, events FROM item_ids")) if loaded.events else {}
@@ -119,7 +129,7 @@ def _check(request: Request, progress: Progress | None, database: Database | Non
         space.bad_rows.report(summary, request.skipped_to)
         exported = loaded.exported_scale
         declared = request.rating_scale or (exported.bounds if exported and exported.declared else None)
-        yield _Checked(space, events, items, deleted, declared, summary)
+        yield _Checked(space, events, items, deleted, paid, declared, summary)
 
 
 def _keep_deletions(
@@ -149,7 +159,7 @@ def _describe_items(
     summary.items = space.one("SELECT count(*) FROM all_item_ids")[0] - len(deleted)
     summary.categories = len(set().union(*(part.categories for part in items)))
     summary.sample_items = [
-        record.model_dump(exclude_unset=True) for part in items[:1] for record in part.sample
+        record.model_dump(exclude_unset=True, warnings=False) for part in items[:1] for record in part.sample
     ]
 
 

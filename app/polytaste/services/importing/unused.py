@@ -6,6 +6,8 @@ from functools import partial
 
 from polytaste.errors import InvalidInput
 from polytaste.services.importing import headers
+from polytaste.services.importing.cells import DATE
+from polytaste.services.importing.headers import any_word
 from polytaste.services.importing.workspace import Table, Workspace, excerpt
 from polytaste_models.data.events import usual_name
 
@@ -13,34 +15,26 @@ _MOST = 0.8
 """The share of a column's cells that must fit; the rest may be words for a missing value."""
 
 
-def _any_word(words: str) -> Callable[[str], bool]:
-    pattern = re.compile(rf"\b({'|'.join(words.split())})\b")
-    return lambda name: pattern.search(headers.words(name)) is not None
-
-
-names_an_opinion = _any_word(
+names_an_opinion = any_word(
     r"""\w*ratings? rated? scores? stars? overall votes? voted grade liked? disliked? recommend(ed)? thumbs?
     sentiment satisfaction opinion verdict label clicked note bewertung calificaci.n nota"""
 )
-names_rating_events = _any_word(r"rate[ds]? ratings? review\w* score[ds]? vote[ds]? stars")
-_names_a_total = _any_word("avg average mean median count num number total helpful useful imdb ids?")
-_names_no_rating = _any_word(
+names_rating_events = any_word(r"rate[ds]? ratings? review\w* score[ds]? vote[ds]? stars")
+_names_a_total = any_word("avg average mean median count num number total helpful useful imdb ids?")
+_names_no_rating = any_word(
     """ids? \\w+id no nr num number code index idx row line seq position pos rank page step unnamed
     year month week day weekday dow hour minute quarter season episode age size gender sex zip
     price cost amount total revenue sales value tax discount disc shipping fee hours duration percent
     store shop region country department category version level tier cluster segment group variant fold split
     helpful useful funny cool verified is has avg average mean count lat lon lng latitude longitude"""
 )
-_names_a_time = _any_word(r"\w*time \w*date timestamp at on when ts day created posted")
-_names_another_time = _any_word(
+_names_a_time = any_word(r"\w*time \w*date timestamp at on when ts day created posted")
+_names_another_time = any_word(
     r"""released? birth\w* dob born sign up signup registered registration joined since published
     publication expir\w* launch\w* added first loaded ingested exported
     ids? \w+id no number code phone zip isbn ean upc"""
 )
-_DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ]\d\d?(,? |[-/.])\d{4}|\d\d?/\d\d?/\d\d"
-    r"|(\w{3,9},? )?(\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d\d?),?[- ]\d{2,4})(\D.*)?"
-)
+_DATE = re.compile(DATE)
 _UNIX_TIME = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d+)?")
 """Since 2001, in any unit."""
 _NAMED_TIME = re.compile(r"\d{8,19}(\.\d+)?")

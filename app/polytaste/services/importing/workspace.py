@@ -122,8 +122,9 @@ class Table:
 
     @property
     def filled(self) -> str:
-        """SQL that is true of a row that is not blank."""
-        return f"coalesce({', '.join(self.all_cells())}) IS NOT NULL"
+        """SQL that is true of a row that is not blank. A row of totals under attributes is blank."""
+        cells = (f"c{index}" for index in self.used if self.roles_of(index) != {"attributes"})
+        return f"coalesce({', '.join(cells)}) IS NOT NULL"
 
     def cell(self, role: str) -> str:
         """SQL for the role's text, from several columns joined by spaces or from the first that is filled."""
@@ -143,6 +144,16 @@ class Table:
 def quote(text: str) -> str:
     """`text` as an SQL string."""
     return "'" + text.replace("'", "''").replace("\0", "") + "'"
+
+
+def listed(texts: Iterable[str]) -> str:
+    """A few strings, for `IN`."""
+    return f"({', '.join(map(quote, texts))})"
+
+
+def pointer(path: Iterable[str]) -> str:
+    """SQL for the path to a field of a JSON object."""
+    return quote("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
 
 
 def strings(texts: Iterable[str]) -> str:
