@@ -44,14 +44,14 @@ def pairs(connection: Connection) -> list[tuple[str, str]]:
     return bulk.fetch(connection, select(aliases.c.alias, aliases.c.user_id).order_by(aliases.c.alias))
 
 
-def merge(database: Database, user_id: str, alias: str) -> Change | None:
-    """Give the user all that the visitor has. None if the two are one person already.
+def merge(database: Database, user_id: str, alias: str) -> tuple[str, Change | None]:
+    """Give the user all that the visitor has. Returns the user's own id, and no change if the two were one.
 
     Raises `Conflict` if the visitor has been merged into someone else.
     """
     with database.write() as connection:
         changes.lock(connection)
-        return merge_under_lock(connection, user_id, alias)
+        return owner(connection, user_id), merge_under_lock(connection, user_id, alias)
 
 
 def merge_under_lock(connection: Connection, user_id: str, alias: str) -> Change | None:

@@ -1,21 +1,27 @@
-"""Writing items, and finding and erasing users and items."""
+"""Writing, finding and erasing items, and the rating scale."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from pydantic import FiniteFloat, TypeAdapter
 
 from polytaste.api.access import ADMIN_KEY, READ_KEY, WRITE_KEY
 from polytaste.api.openapi import failures
+from polytaste.api.paging import Pager
 from polytaste.api.routing import Injected, Route
 from polytaste.api.schemas.admin import RatingScale
 from polytaste.api.schemas.limits import MAX_BULK_BODY_BYTES
 from polytaste.api.schemas.lists import ItemDetail, ItemSummary, Written
-from polytaste.api.schemas.people import FoundItems, FoundUsers
-from polytaste.api.schemas.requests import ItemsBody, PathId, RatingScaleBody, SearchQuery
+from polytaste.api.schemas.people import FoundItems, SearchQuery
+from polytaste.api.schemas.requests import ItemsBody, Name, PathId, RatingScaleBody
+from polytaste.api.service import Service
 from polytaste.errors import NotFound
-from polytaste.store import events, items, lookup, ratings
+from polytaste.store import items, lookup, ratings
+from polytaste.store.search import Place, Popularity, Search, unranked
 
 router = APIRouter(route_class=Route, tags=["Data"], dependencies=[READ_KEY])
+
+_ITEMS = Pager[Place | None](TypeAdapter(tuple[int, FiniteFloat, Name]))
 
 
 @router.put("/v1/items", dependencies=[WRITE_KEY], max_body_size=MAX_BULK_BODY_BYTES)
@@ -28,9 +34,26 @@ def put_items(service: Injected, body: ItemsBody) -> Written:
 
 @router.get("/v1/items")
 def find_items(service: Injected, query: Annotated[SearchQuery, Query()]) -> FoundItems:
-    """Items whose id or title holds every word of `q`."""
-    found = lookup.find_items(service.database, query.q, query.n)
-    return FoundItems(items=[ItemSummary.model_validate(item) for item in found])
+    """Items whose id or title holds every word of `q`, the best matches first. Without `q`, all by id."""
+    popularity = _popularity(service)
+    place = Search(query.q, popularity).place
+    found = lookup.find_items(service.database, query.q, query.n + 1, _ITEMS.after(query.cursor), popularity)
+    return FoundItems(
+        items=[ItemSummary.model_validate(item) for item in found[: query.n]],
+        next_cursor=_ITEMS.next_cursor(found, query.n, lambda item: place(item.item_id, item.title)),
+    )
+
+
+def _popularity(service: Service) -> Popularity:
+    """As of the training, so that events do not reorder a search between two pages."""
+    models = service.serving.models
+    if not models:
+        return unranked
+    catalogue = models.get("default", models[min(models)]).view.pipeline.catalogue
+    trained, position = catalogue.trained.popularity, catalogue.ids.position
+    return lambda item_id: (
+        0.0 if (at := position(item_id)) is None or at >= len(trained) else trained.item(at)
+    )
 
 
 @router.get("/v1/items/{item_id}", responses=failures(404))
@@ -40,12 +63,6 @@ def get_item(service: Injected, item_id: PathId) -> ItemDetail:
     if item is None:
         raise NotFound(f"There is no item {item_id!r}.", field="item_id")
     return ItemDetail.model_validate(item)
-
-
-@router.get("/v1/users")
-def find_users(service: Injected, query: Annotated[SearchQuery, Query()]) -> FoundUsers:
-    """User ids that start with `q`."""
-    return FoundUsers(user_ids=lookup.find_users(service.database, query.q, query.n))
 
 
 @router.delete(
@@ -60,21 +77,6 @@ def delete_item(service: Injected, item_id: PathId) -> None:
     change = items.delete(service.database, item_id)
     if change is None:
         raise NotFound(f"There is no item {item_id!r}.", field="item_id")
-    service.serving.take(change)
-
-
-@router.delete(
-    "/v1/users/{user_id}",
-    dependencies=[ADMIN_KEY],
-    responses=failures(404),
-    status_code=204,
-    response_class=Response,
-)
-def delete_user(service: Injected, user_id: PathId) -> None:
-    """Erase a user's events. No version serves their history again, not even after a rollback."""
-    change = events.erase_user(service.database, user_id)
-    if change is None:
-        raise NotFound(f"There is no user {user_id!r}.", field="user_id")
     service.serving.take(change)
 
 

@@ -63,7 +63,7 @@ class LiveModel:
         self._resume_after = -1
         self._resume_mark: int | None = None
         hashes, deleted = ItemHashes(pipeline.catalogue.ids), frozenset(lookup.deleted_items(database))
-        people = People(database, source.position)
+        people = People(database, source.position, self._tail)
         self.view = View(
             source.model,
             source.number,
@@ -169,7 +169,7 @@ class LiveModel:
     def _erase(self, kind: str, subject: str) -> None:
         if kind != "item_deleted":
             user = Erased.read(subject)
-            self._tail.erase_user(*user)
+            (self._tail.erase_user if kind == "user_erased" else self._tail.retire_user)(*user)
             self.view.profiles.forget(user.digest)
         elif (position := self.view.pipeline.catalogue.ids.position(subject)) is not None:
             self._tail.erase_item(position)

@@ -56,7 +56,7 @@ class _Gap(NamedTuple):
 class _Count(NamedTuple):
     fans: Offsets
     gap: _Gap
-    tail: tuple[int, int] = (0, 0)
+    tail: tuple[int, int, int] = (0, 0, 0)
     """The `Tail.state` that it includes."""
 
 
@@ -129,14 +129,16 @@ class Popularity:
             if tally.trained is None or not tally.trained.gap.holds(until):
                 users = np.arange(len(self._histories.user_ids), dtype=np.int32)
                 tally.trained = _Count(self._trained_fans(users, since, until), self._trained_gap(until))
-            (size, erasures), count = self._tail.state, tally.total
+            (size, erasures, retired), count = self._tail.state, tally.total
             if count is None or count.tail[1] != erasures or not count.gap.holds(until):
                 erased = self._trained_fans(np.array(self._tail.erased_trained, np.int32), since, until)
                 count = _Count(tally.trained.fans - erased, tally.trained.gap)
             start = count.tail[0]
             fans = self._with_tail(count.fans, start, size, since, until) if start < size else count.fans
+            for block in _blocks(np.sort(np.array(self._tail.retired[count.tail[2] : retired], np.int32))):
+                fans = fans - self._meaning.fans(self._whole_log(block, size), len(fans), since, until)
             gap = count.gap.narrowed(self._tail.events["time"][start:size], until)
-            tally.total = _Count(fans, gap, (size, erasures))
+            tally.total = _Count(fans, gap, (size, erasures, retired))
             return tally.total
 
     def _trained_gap(self, until: float) -> _Gap:
@@ -181,6 +183,21 @@ class Popularity:
 
     def _logs(self, users: Indices, pairs: Offsets, start: int, stop: int) -> tuple[EventLog, EventLog]:
         """The events of these pairs: without the tail from `start` on, and without it from `stop` on."""
+        rows, columns, numbers = self._events(users, stop)
+        keys = _keys(users[rows], columns[0])
+        after = pairs.take(pairs.searchsorted(keys), mode="clip") == keys
+        earlier, later = (
+            EventLog.of(len(users), rows[kept], *(column[kept] for column in columns))
+            for kept in (after & (numbers < start), after)
+        )
+        return earlier, later
+
+    def _whole_log(self, users: Indices, stop: int) -> EventLog:
+        rows, columns, _ = self._events(users, stop)
+        return EventLog.of(len(users), rows, *columns)
+
+    def _events(self, users: Indices, stop: int) -> tuple[Offsets, list[NDArray[Any]], Offsets]:
+        """These users' events before `stop`: their owners, fields, and places in the tail or -1."""
         tail, trained = self._tail, self._tail.trained_users[users]
         base, numbers = self._histories.take(trained[trained >= 0]), tail.numbers_of(users.tolist())
         numbers = numbers[numbers < stop]
@@ -189,14 +206,8 @@ class Popularity:
             (np.flatnonzero(trained >= 0)[base.owners], users.searchsorted(tail.owners[numbers]))
         )
         columns = [np.concatenate((getattr(base, name), live[name])) for name in EventLog._fields[1:]]
-        keys = _keys(users[rows], columns[0])
-        after = (pairs.take(pairs.searchsorted(keys), mode="clip") == keys) & (columns[0] != GONE)
-        before = after & np.concatenate((np.ones(len(base.item), np.bool_), numbers < start))
-        earlier, later = (
-            EventLog.of(len(users), rows[kept], *(column[kept] for column in columns))
-            for kept in (before, after)
-        )
-        return earlier, later
+        kept, places = columns[0] != GONE, np.concatenate((np.full(len(base.item), -1), numbers))
+        return rows[kept], [column[kept] for column in columns], places[kept]
 
 
 def _until(at: float | None) -> float:

@@ -27,9 +27,11 @@ class Tail:
         self.erased_users: set[str] = set()
         self.erased_trained: list[int] = []
         """The places of the erased users in the trained histories."""
-        self.state = 0, 0
-        """How many events are in place, and how often some were marked `GONE`, which outdates any sum."""
-        self._trained_ids = trained_ids
+        self.retired: list[int] = []
+        """The visitors who were merged. Their events stay in place, for each sum to take them back."""
+        self.state = 0, 0, 0
+        """The numbers of events in place, of erasures, each of which outdates any sum, and of `retired`."""
+        self.trained_ids = trained_ids
         self._erased_items = 0
         self._events: Column[np.void] = Column(np.empty(0, EVENT))
         self._owners, self._trained = (Column(np.empty(0, np.int32)) for _ in range(2))
@@ -59,7 +61,7 @@ class Tail:
         for user_id, own in numbers.items():
             digest = user_digest(user_id)
             if (user := self._users.get(digest)) is None:
-                known = None if digest in self.erased_users else self._trained_ids.position(user_id)
+                known = None if digest in self.erased_users else self.trained_ids.position(user_id)
                 trained.append(-1 if known is None else known)
                 self._by_user.append(array("I", own))
                 user = self._users[digest] = len(self._by_user) - 1
@@ -68,26 +70,45 @@ class Tail:
             users[user_id] = user
         self._trained = self._trained.extended(trained)
         self._owners = self._owners.extended([users[user_id] for user_id in user_ids])
-        self.state = len(self.events), self.state[1]
+        self.state = len(self.events), *self.state[1:]
 
     def erase_user(self, digest: str, short_hash: int | None = None) -> None:
         """With the id's `short_hash`, the user is also found among the trained ones."""
-        if digest not in self.erased_users and short_hash is not None:
-            names = self._trained_ids
-            self.erased_trained += (
-                at for at in names.with_hash(short_hash) if user_digest(names[at]) == digest
-            )
+        self.erased_trained += self._trained_places(digest, short_hash)
         self.erased_users.add(digest)
         if (user := self._users.pop(digest, None)) is not None:
             self.events["item"][self._by_user[user].tolist()] = GONE
             self._by_user[user] = array("I")
-        self.state = self.state[0], self.state[1] + 1
+        self._count_erasure()
+
+    def retire_user(self, digest: str, short_hash: int | None) -> None:
+        """End a history that someone else has taken over. Logins are frequent, so this outdates no sum."""
+        places = self._trained_places(digest, short_hash)
+        if places:
+            self.erased_users.add(digest)
+        user = self._users.pop(digest, None)
+        if user is None and places:
+            user, self._trained = len(self._by_user), self._trained.extended(places)
+            self._by_user.append(array("I"))
+        if user is not None:
+            self.retired.append(user)
+            self.state = *self.state[:2], len(self.retired)
 
     def erase_item(self, position: int) -> None:
         items = self.events["item"]
         items[items == position] = GONE
         self._erased_items += 1
-        self.state = self.state[0], self.state[1] + 1
+        self._count_erasure()
+
+    def _count_erasure(self) -> None:
+        self.state = self.state[0], self.state[1] + 1, self.state[2]
+
+    def _trained_places(self, digest: str, short_hash: int | None) -> list[int]:
+        """The user's, unless that history has ended already."""
+        if digest in self.erased_users or short_hash is None:
+            return []
+        names = self.trained_ids
+        return [at for at in names.with_hash(short_hash) if user_digest(names[at]) == digest]
 
     def length(self, digest: str) -> int:
         user = self._users.get(digest)
