@@ -1,5 +1,7 @@
 """Looks at a store, and a workbook that needs no library to write."""
 
+import csv
+import re
 import zipfile
 from xml.sax.saxutils import escape
 
@@ -20,6 +22,14 @@ def written_items(database):
     items = tables.items.c
     with database.read() as connection:
         return sorted(connection.scalars(select(items.item_id).where(items.position > 0, ~items.deleted)))
+
+
+def assert_no_formula(path):
+    for delimiter in ",;\t":
+        with path.open(encoding="utf-8", newline="") as file:
+            for cell in (cell for row in csv.reader(file, delimiter=delimiter) for cell in row):
+                if delimiter == "," or "," not in cell:
+                    assert not re.match(r"\s*[=+\-@]", cell) or re.fullmatch(r"-[\d.e+-]+", cell), cell
 
 
 def workbook(path, merged=(), **sheets):

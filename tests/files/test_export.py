@@ -1,6 +1,4 @@
-import csv
 import json
-import re
 import tempfile
 from pathlib import Path
 
@@ -16,7 +14,7 @@ from polytaste.services.importing import Request, run
 from polytaste.store import events, items, limits, lookup, ratings, snapshot
 from polytaste.store.database import Database
 from tests.conftest import fresh_settings
-from tests.files.helpers import whole_events, written_items
+from tests.files.helpers import assert_no_formula, whole_events, written_items
 from tests.store.helpers import post, put, stored_events, stored_items
 
 AWKWARD = [
@@ -66,14 +64,6 @@ item = st.fixed_dictionaries(
 
 def other_backend(database):
     return "postgresql" if database.is_sqlite else "sqlite"
-
-
-def assert_no_formula(path):
-    for delimiter in ",;\t":
-        with path.open(encoding="utf-8", newline="") as file:
-            for cell in (cell for row in csv.reader(file, delimiter=delimiter) for cell in row):
-                if delimiter == "," or "," not in cell:
-                    assert not re.match(r"\s*[=+\-@]", cell) or re.fullmatch(r"-[\d.e+-]+", cell), cell
 
 
 @budget(

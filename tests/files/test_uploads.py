@@ -27,3 +27,7 @@ def test_an_upload_takes_the_options_and_can_be_undone(settings):
         assert (
             site.http.post("/v1/admin/import", params=asked, content=b"user,item\nu,1\n").status_code == 422
         )
+        people = ("users", "people.csv", b"id,email,country\n1,a@example.com,FR\n")
+        assert "'email', 'country'" in refusal(site.client.upload, *people).detail
+        summary = site.client.upload(*people, column=["attributes=country"])
+        assert (summary["changed_users"], summary["user_attributes"]) == (1, {"country": "text"})

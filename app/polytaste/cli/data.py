@@ -33,6 +33,10 @@ def import_data(
         typer.Option(help="Events as CSV, TSV, JSON Lines, Parquet (a file or a folder) or a workbook."),
     ] = None,
     items: Annotated[Path | None, typer.Option(help="Items, in the same formats.")] = None,
+    users: Annotated[
+        Path | None,
+        typer.Option(help="Users. Only interests, and each --column attributes=NAME, are stored."),
+    ] = None,
     source: Annotated[
         str | None,
         typer.Option(
@@ -41,6 +45,7 @@ def import_data(
     ] = None,
     events_query: Annotated[str | None, typer.Option(metavar="SQL", help="Events from --source.")] = None,
     items_query: Annotated[str | None, typer.Option(metavar="SQL", help="Items from --source.")] = None,
+    users_query: Annotated[str | None, typer.Option(metavar="SQL", help="Users from --source.")] = None,
     append: Annotated[bool, _flag("--append", "Store rows even if equal events are stored.")] = False,
     restore_erased: Annotated[
         bool, _flag("--restore-erased", "Also store the rows of erased users and deleted items.")
@@ -51,9 +56,9 @@ def import_data(
     demo: Annotated[bool, _flag("--demo", "Store the synthetic demo data instead.")] = False,
     **reading: Any,
 ) -> None:
-    """Load events and items. Importing a file again changes nothing."""
+    """Load events, items and users. Importing a file again changes nothing."""
     if demo:
-        if path or events or items or events_query or items_query or dry_run or as_json:
+        if any((path, events, items, users, events_query, items_query, users_query, dry_run, as_json)):
             raise InvalidInput("--demo takes no files and no other options.")
         _import_demo()
         return
@@ -67,6 +72,8 @@ def import_data(
         source_url=source,
         events_query=events_query,
         items_query=items_query,
+        users=users,
+        users_query=users_query,
         append=append,
         restore_erased=restore_erased,
         skipped_to=skipped_to,
@@ -88,7 +95,7 @@ def import_data(
 
 
 def export_data(folder: Annotated[Path, typer.Argument(help="Where to write the files.")]) -> None:
-    """Write all events and items as CSV files that `import` reads back without loss."""
+    """Write all events, items, users and scenarios as files that `import` reads back without loss."""
     from polytaste.services import exporting
 
     with _open_store() as database:
@@ -159,10 +166,10 @@ def _describe(summary: "Summary", skipped_to: Path) -> Iterator[str]:
         if file.ignored:
             yield f"  not used: {', '.join(file.ignored)}"
     if summary.dry_run:
-        for record in (*summary.sample_events, *summary.sample_items):
-            yield "  " + ", ".join(
-                f"{name}={value!s:.80}" for name, value in record.items() if value is not None
-            )
+        for record in (*summary.sample_events, *summary.sample_items, *summary.sample_users):
+            own = {name: value for name, value in record.items() if name != "attributes"}
+            fields = (*own.items(), *record.get("attributes", {}).items())
+            yield "  " + ", ".join(f"{name}={value!s:.80}" for name, value in fields if value is not None)
     yield ""
     facts = {
         "Events": f"{summary.events:,}",
@@ -170,7 +177,9 @@ def _describe(summary: "Summary", skipped_to: Path) -> Iterator[str]:
         "Users": f"{summary.users:,}",
         "Items": f"{summary.items:,}",
         "Categories": f"{summary.categories:,}",
-        "Attributes": _typed(summary.item_attributes),
+        "Item attributes": _typed(summary.item_attributes),
+        "User attributes": _typed(summary.user_attributes),
+        "Merged visitors": summary.merged_visitors and f"{summary.merged_visitors:,}",
         "Rating scale": summary.rating_scale and "{:g}:{:g}".format(*summary.rating_scale),
         "Times": summary.first_time and f"{summary.first_time:%F %R} to {summary.last_time:%F %R} UTC",
         "Without a time": summary.events_without_time and f"{summary.events_without_time:,} events",
@@ -194,6 +203,7 @@ def _describe(summary: "Summary", skipped_to: Path) -> Iterator[str]:
     known = summary.events - summary.new_events
     yield (
         f"Stored {summary.new_events:,} new events and {summary.changed_items:,} new or changed item records."
+        + (f" {summary.changed_users:,} user records are new or changed." if summary.changed_users else "")
         + (f" {known:,} events were already in the store." if known else "")
     )
     if summary.new_events:

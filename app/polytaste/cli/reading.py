@@ -20,9 +20,9 @@ def _flag(name: str, help: str) -> tuple[Any, bool]:
 _OPTIONS = {
     "column": _text(
         "ROLE=NAME",
-        "The column for a role: user item value type timestamp event_id order price status title categories "
-        "weight text vector hidden attributes. Repeats; a role's second column stands in where its first is "
-        "empty. With no NAME, the role stays unfilled.",
+        "The column for a role: user item value type timestamp event_id order price line_total status title "
+        "categories weight text vector hidden attributes interests. Repeats; a role's second column stands "
+        "in where its first is empty. With no NAME, the role stays unfilled.",
         list[str],
     ),
     "event_type": _text("TYPE", "The type of events that have none."),

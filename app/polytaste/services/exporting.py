@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter, itemgetter
@@ -9,17 +10,20 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, Row, select
 
 from polytaste.errors import Conflict, Unavailable
 from polytaste.services import scratch, spreadsheet
-from polytaste.store import ratings, rows, snapshot, tables
+from polytaste.store import aliases, ratings, rows, snapshot, tables
 from polytaste.store.database import Database
 from polytaste.store.forms import Form
-from polytaste.store.records import EVENT_DETAILS, ITEM_FIELDS
+from polytaste.store.records import EVENT_DETAILS, ITEM_FIELDS, USER_FIELDS
 
 EVENTS, ITEMS, MANIFEST = "events.csv", "items.csv", "polytaste.json"
+USERS, ALIASES = "users.csv", "aliases.csv"
+_FILES = (ALIASES, USERS, ITEMS, EVENTS)
+_USER_PAGE = 2_000
 
 _UNWRITTEN_WITH_A_PRICE = (tables.items.c.position == 0) & tables.items.c.attributes.is_not(None)
 
@@ -28,6 +32,9 @@ class Manifest(BaseModel):
     format: Literal[1] = 1
     events: int
     items: int
+    users: int | None = None
+    """Those that were written. This count and the following are None in an export that has no such files."""
+    aliases: int | None = None
     rating_scale: tuple[float, float] | None
     """The declared one."""
     inferred_scale: tuple[float, float] | None = None
@@ -43,20 +50,29 @@ class Manifest(BaseModel):
 
 def export(database: Database, folder: Path) -> Manifest:
     """Write the store as of one moment. An earlier export in `folder` is replaced once this one is whole."""
-    if not (folder / MANIFEST).exists():
-        for name in (EVENTS, ITEMS):
-            if (folder / name).exists():
-                raise Conflict(f"{folder / name} exists and is not part of an export. Choose another folder.")
     try:
+        for name in reversed(_FILES):
+            if (folder / name).exists() and name not in _earlier_files(folder):
+                raise Conflict(f"{folder / name} exists and is not part of an export. Choose another folder.")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with scratch.folder(scratch.EXPORT, folder) as draft:
             with database.read() as connection:
                 manifest = _write_all(connection, draft)
-            for name in (MANIFEST, ITEMS, EVENTS):
+            for name in (MANIFEST, *_FILES):
                 (draft / name).replace(folder / name)
     except OSError as error:
         raise Unavailable(f"Cannot write to {folder}: {error.strerror}.") from error
     return manifest
+
+
+def _earlier_files(folder: Path) -> Sequence[str]:
+    """Those of an export that the folder holds. Release 0.1.0 wrote only events and items."""
+    if not (folder / MANIFEST).exists():
+        return ()
+    with suppress(ValidationError):
+        if Manifest.model_validate_json((folder / MANIFEST).read_bytes()).users is not None:
+            return _FILES
+    return EVENTS, ITEMS
 
 
 def _write_all(connection: Connection, folder: Path) -> Manifest:
@@ -66,9 +82,12 @@ def _write_all(connection: Connection, folder: Path) -> Manifest:
     item_header = ("item_id", *ITEM_FIELDS, "deleted", "unwritten")
     gone = set(connection.scalars(select(tables.items.c.item_id).where(tables.items.c.deleted)))
     priced = set(connection.scalars(select(tables.items.c.item_id).where(_UNWRITTEN_WITH_A_PRICE)))
+    merged = [(*map(spreadsheet.escape, pair), None) for pair in aliases.pairs(connection)]
     manifest = Manifest(
         events=_write(folder / EVENTS, event_header, _event_rows(connection, current)),
         items=_write(folder / ITEMS, item_header, _item_rows(connection, gone, priced)) - len(gone | priced),
+        users=_write(folder / USERS, ("user_id", *USER_FIELDS), _user_rows(connection)),
+        aliases=_write(folder / ALIASES, ("alias", "user_id"), [merged]),
         rating_scale=scale.bounds if scale.declared else None,
         inferred_scale=None if scale.declared else scale.bounds,
         early_ratings=scale.early,
@@ -115,6 +134,20 @@ def _item_rows(connection: Connection, gone: set[str], priced: set[str]) -> Iter
             [None] * len(page),
         )
         yield list(zip(*columns, strict=True))
+
+
+def _user_rows(connection: Connection) -> Iterator[list[tuple[Any, ...]]]:
+    """The users that were written. The others arrive with their events."""
+    users = tables.users.c
+    query = select(users.user_id, *(users[name] for name in USER_FIELDS)).where(users.position.is_not(None))
+    with connection.execute(query.order_by(users.user_id).execution_options(yield_per=_USER_PAGE)) as result:
+        for page in result.partitions():
+            columns = (
+                (spreadsheet.escape(user.user_id) for user in page),
+                *(_cells(form, map(attrgetter(name), page)) for name, form in USER_FIELDS.items()),
+                [None] * len(page),
+            )
+            yield list(zip(*columns, strict=True))
 
 
 def _cells(form: Form, values: Iterable[Any]) -> list[str | None]:

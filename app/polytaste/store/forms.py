@@ -171,7 +171,7 @@ FLAG = Form(
 WEIGHTS = Form(_WeightsColumn(), hold=lambda weights: weights or {}, to_cell=_weights_cell)
 # A write merges attributes by key, which `attributes.merged` does in place of `hold`.
 ATTRIBUTES = Form(_AttributesColumn(), to_cell=_attributes_cell, from_cell=_read_attributes)
-NAMES = Form(_NamesColumn(), hold=lambda names: names or [], to_cell=_json_cell, from_cell=orjson.loads)
+NAMES = Form(_NamesColumn(), hold=lambda names: names or [], to_cell=_json_cell)
 # An array takes a quarter of the memory of a list of floats.
 NUMBERS = Form(
     _NumbersColumn(),

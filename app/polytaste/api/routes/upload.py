@@ -36,6 +36,7 @@ async def upload(
                 path=path if query.kind == "archive" else None,
                 events=path if query.kind == "events" else None,
                 items=path if query.kind == "items" else None,
+                users=path if query.kind == "users" else None,
                 max_bytes=MAX_UNPACKED_BYTES,
                 **importing.parse_options(query.model_dump(exclude={"kind", "filename"})),
             )

@@ -9,8 +9,8 @@ from polytaste.api.schemas.requests import Name, many
 
 
 class UploadQuery(Input):
-    kind: Literal["events", "items", "archive"] = Field(
-        description="A table of events or of items, or the zip of a data set, an export or a Parquet folder."
+    kind: Literal["events", "items", "users", "archive"] = Field(
+        description="A table of these, or the zip of a data set, an export or a Parquet folder."
     )
     filename: str = Field(
         pattern=r"^[^/\\\x00-\x1f\x7f]*[^/\\\x00-\x1f\x7f.]$",
@@ -19,7 +19,9 @@ class UploadQuery(Input):
         examples=["events.csv"],
     )
     dry_run: bool = Field(default=False, description="Report how the file is understood, and store nothing.")
-    column: list[Name] = many("`ROLE=NAME`, for a header that is not a usual one.")
+    column: list[Name] = many(
+        "`ROLE=NAME`, for a header that is not a usual one. Of users, only each `attributes=NAME` is stored."
+    )
     event_type: Name | None = Field(default=None, description="For a file with no type column.")
     rating_scale: Name | None = Field(default=None, description="`LOW:HIGH`.")
     date_format: Name | None = Field(

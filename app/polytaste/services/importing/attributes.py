@@ -28,10 +28,7 @@ _NAME = TypeAdapter[str](AttributeName)
 _VALUE = TypeAdapter[Any](AttributeValue)
 _CACHED_CELLS = 1_024
 """Of each column. Most items share their brand or their price with many others."""
-_KEYWORDS = """and any as between case create cross current_date current_time current_timestamp current_user
-    distinct drop else except false fetch for from glob having ilike in inner insert intersect into is join
-    lateral like localtime localtimestamp not notnull now null on or outer qualify regexp returning rlike
-    rollback select then true union using when where with xor"""
+_KEYWORDS = "and between case else end escape false ilike in is like not now null or then true when"
 """A rule would need quotes round these names."""
 
 

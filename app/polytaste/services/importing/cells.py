@@ -27,6 +27,7 @@ DATE = (
     r"|(\w{3,9},? )?(\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d\d?),?[- ]\d{2,4})(\D.*)?"
 )
 """What looks like a date, to Python and to SQL."""
+JSON_LIST = r"""(?s)\[\s*(["'{\[].*|[-\d][-+\d.,eE\s]*|null.*)?\]"""
 NO_ID = ("NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "(not set)")
 """What databases, spreadsheets, pandas and Google Analytics write for nothing."""
 NO_NUMBER = sorted({*map(str.lower, NO_ID), "na", "none", "nat", "-", "0000-00-00", "0000-00-00 00:00:00"})
@@ -62,6 +63,23 @@ def collection(text: str) -> object:
     if isinstance(found, dict):
         return {name: weight for name, weight in found.items() if weight is not None}
     return sorted(found, key=str)
+
+
+def entries(text: str, separator: str = "|") -> list[object]:
+    """Those of a list in JSON, or of one with this separator. They are yet to be checked."""
+    if re.fullmatch(JSON_LIST, text):
+        found = collection(text)
+        return found if isinstance(found, list) else [None]
+    return [entry for part in text.split(separator) if (entry := part.strip())]
+
+
+def one_or_many(label: str, example: str) -> InvalidInput:
+    return InvalidInput(
+        f"{label}: {excerpt(example)} could be one category or a list. Pass "
+        f"--category-separator '{';' if ';' in example else ','}' to split it, or "
+        "--category-separator '|' to keep it whole.",
+        field="category_separator",
+    )
 
 
 def read_yes_and_no(space: Workspace, table: Table) -> bool:

@@ -29,7 +29,6 @@ _names_a_time = any_word(
 )
 _CODE = r"[-+]?0\d.*|\+\d{7,}|\d+[eE]\d+"
 """Digits that are no amount: a leading zero, a telephone number, or a part number such as 12E3."""
-_JSON_LIST = r"""(?s)\[\s*(["'{\[].*|[-\d][-+\d.,eE\s]*|null.*)?\]"""
 _LONGEST_ENTRY = 100
 """A bar beside a longer stretch of text is punctuation."""
 _MOST = 0.5
@@ -143,7 +142,7 @@ class TypedColumn:
 
     def _has_lists(self) -> bool:
         cell = self._cell
-        if self.first(f"{cell} != '{REMOVE}' AND regexp_full_match({cell}, $${_JSON_LIST}$$)"):
+        if self.first(f"{cell} != '{REMOVE}' AND regexp_full_match({cell}, $${cells.JSON_LIST}$$)"):
             return True
         prose = f"regexp_matches({cell}, '[^|]{{{_LONGEST_ENTRY + 1}}}')"
         return bool(self.first(f"contains({cell}, '|')")) and not self.first(prose)
@@ -218,16 +217,10 @@ def _time(text: str) -> datetime:
     return datetime.fromtimestamp(min(float(text), _YEARS_1_TO_9999[1]), UTC)
 
 
-def _list(text: str) -> object:
-    if re.fullmatch(_JSON_LIST, text):
-        return cells.collection(text)
-    return [entry for part in text.split("|") if (entry := part.strip())]
-
-
 _PARSERS: dict[Kind, Callable[[str], Any]] = {
     "boolean": "1".__eq__,
     "number": _number,
     "time": _time,
-    "list": _list,
+    "list": cells.entries,
     "text": str,
 }

@@ -17,7 +17,11 @@ _UNDONE = "(wc-)?(cancell?ed|refunded|returned|voided|void|failed|declined|expir
 def convert(space: Workspace, table: Table, default_type: str | None, summary: Summary) -> bool:
     """Returns whether the values were written as true and false."""
     written = settling.written_types(space, table)
-    yes_and_no = False
+    yes_and_no, price = False, "charged"
+    if totals := table.roles.get("line_total"):
+        table.roles["price"] = totals
+        # A return's total may have its quantity's sign. Rounding drops the noise of the division.
+        price = "round(if(amount < 0, -abs(charged), charged) / nullif(coalesce(amount, 1), 0), 6)"
     if not table.exported:
         cells.clear_missing(space, table)
         yes_and_no = not written and default_type is None and cells.read_yes_and_no(space, table)
@@ -38,14 +42,14 @@ def convert(space: Workspace, table: Table, default_type: str | None, summary: S
                 CASE WHEN abs(price) <= {most} THEN price END AS price,
                 kind IS NULL AS untyped, undone, refusal,
                 has_value AND NOT coalesce(abs(amount) <= {most}, false) AS bad_value,
-                has_price AND NOT coalesce(abs(price) <= {most}, false) AS bad_price,
+                has_price AND NOT coalesce(abs(charged) <= {most}, false) AS bad_price,
                 has_time AND NOT coalesce(seconds >= {limits.EARLIEST_TIME}
                     AND seconds < {limits.LATEST_TIME}, false) AS bad_time
             FROM (SELECT rowid AS line, {user} AS user_id, {table.cell("item")} AS item_id,
                     {table.cell("event_id")} AS event_id, {table.cell("order")} AS order_id,
                     coalesce({table.cell("type")}, CASE WHEN {condition} THEN {quote(fallback)} END) AS kind,
                     {cells.number(space, table, "value")} AS amount,
-                    {cells.number(space, table, "price")} AS price,
+                    {cells.number(space, table, "price")} AS charged, {price} AS price,
                     {cells.seconds(space, table)} AS seconds, {_undone(table)} AS undone,
                     {table.cell("value")} IS NOT NULL AS has_value,
                     {table.cell("price")} IS NOT NULL AS has_price,
@@ -120,7 +124,7 @@ def _purchases(space: Workspace) -> str:
 
 def _faults(space: Workspace, table: Table) -> Iterator[tuple[int, str]]:
     # A price is a detail: nobody should have to mend one that they did not ask for.
-    strict = table.exported or space.chose(table, "price")
+    strict = table.exported or space.chose(table, "price") or "line_total" in table.roles
     faulty = f"""SELECT line, refusal, CASE WHEN item_id IS NULL THEN 'item' WHEN bad_value THEN 'value'
             WHEN bad_time THEN 'timestamp' WHEN refusal IS NOT NULL THEN 'type'
             WHEN bad_price AND {strict} THEN 'price' END AS fault FROM events WHERE fault IS NOT NULL"""

@@ -23,6 +23,16 @@ def leave_out_users(space: Workspace, table: Table, database: Database) -> int:
     )
 
 
+def leave_out_undated(space: Workspace, table: Table, database: Database) -> int:
+    """Blank the rows that name an erased user. With no time, none is known to be newer than the erasure."""
+    erased, count = imports.erased_users(database), 0
+    for cell in (table.cell("user"), table.cell("alias")) if erased else ():
+        named = space.rows(f"SELECT DISTINCT {cell} FROM {table.name} WHERE {cell} IS NOT NULL")
+        gone = [user_id for (user_id,) in named if user_digest(user_id) in erased]
+        count += space.blank(table, f"{cell} IN {strings(gone)}")
+    return count
+
+
 def take_deleted(space: Workspace, items: Table) -> list[str]:
     """The ids of the items that an export lists as deleted. Their rows are blanked."""
     deleted = f"{items.cell('deleted')} = 'true' AND {items.cell('item')} IS NOT NULL"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from polytaste.errors import InvalidInput
 
 ROLES = (
-    "user", "item", "value", "type", "timestamp", "event_id", "order", "price", "status",
-    "title", "categories", "weight", "text", "vector", "hidden", "attributes",
+    "user", "item", "value", "type", "timestamp", "event_id", "order", "price", "line_total", "status",
+    "title", "categories", "weight", "text", "vector", "hidden", "attributes", "interests",
 )  # fmt: skip
 JOINED = ("categories", "text", "timestamp")
 """The roles whose columns add up. In any other, a later column stands in where the earlier are empty."""
@@ -87,6 +87,8 @@ EVENTS = Kind(
             "transactionid invoice",
         ),
         "price": ("unitprice", "price", "itemprice productprice itemcost"),
+        # No header tells a line's total from its order's.
+        "line_total": (),
         "status": ("orderstatus financialstatus", "status"),
         "title": (_ITEM_TITLE, "title", "description"),
         "categories": _CATEGORIES,
@@ -108,6 +110,11 @@ ITEMS = Kind(
     },
     long_roles=("text", "vector"),
 )
+USERS = Kind(
+    ("user",),
+    {"user": (*_USER[:2], "id", *_USER[2:]), "interests": ("interests?",)},
+)
+ALIASES = Kind(("alias", "user"), {"alias": ("alias",), "user": _USER[:1]})
 
 Roles = dict[str, list[int]]
 Chosen = Sequence[tuple[str, str]]

@@ -10,7 +10,6 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from polytaste.errors import InvalidInput
 from polytaste.services.importing import cells
 from polytaste.services.importing.attributes import Attributes, commonest
 from polytaste.services.importing.headers import matches
@@ -19,6 +18,8 @@ from polytaste.store import limits
 from polytaste.store.records import ITEM_FIELDS, Categories, ItemRecord
 
 BATCH = 2_000
+SAMPLE = 5
+"""Records that a summary shows."""
 # A batch also ends at this much text, or at the numbers that it spells, which take a few times the memory.
 _BATCH_CHARACTERS = 2_000_000
 
@@ -150,7 +151,7 @@ class Items:
         for done, (row, _, record) in enumerate(self._records()):
             if done % BATCH == 0:
                 space.progress(f"Checking the items in {table.label}", done, total)
-            if done < 5:
+            if done < SAMPLE:
                 self.sample.append(record)
             self.categories.update(record.categories or ())
             if record.vector and (length := length or len(record.vector)) != len(record.vector):
@@ -177,13 +178,7 @@ class Items:
             and (not _ONE_NAME.fullmatch(name) or min(map(uses.__getitem__, parts(name))) > 1)
         ]
         if len(lists) > _LIST_SHARE * len(self.categories):
-            example = min(lists)
-            raise InvalidInput(
-                f"{self._table.label}: {excerpt(example)} could be one category or a list. Pass "
-                f"--category-separator '{';' if ';' in example else ','}' to split it, or "
-                "--category-separator '|' to keep it whole.",
-                field="category_separator",
-            )
+            raise cells.one_or_many(self._table.label, min(lists))
 
     def _reject(self, item_id: str, row: int, cause: str) -> None:
         self._space.bad_rows.add(self._table.origin, [(row, cause)])

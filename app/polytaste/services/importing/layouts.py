@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from polytaste.errors import InvalidInput
 from polytaste.services import spreadsheet
 from polytaste.services.importing import headers
-from polytaste.services.importing.headers import EVENTS, ITEMS, Chosen, Kind, Roles, matches, spelling
+from polytaste.services.importing.headers import EVENTS, ITEMS, USERS, Chosen, Kind, Roles, matches, spelling
 from polytaste.services.importing.workspace import Sample, Table, Workspace
 from polytaste.store import limits
 
@@ -58,9 +58,11 @@ def roles(
     for role in kind.required:
         if role not in found:
             raise _no_column(space, label, header, role)
-    if kind is ITEMS and (columns := _item_attributes(space, label, header, found, nested)):
-        found["attributes"] = columns
-    return found
+    if kind is ITEMS:
+        found["attributes"] = _item_attributes(space, label, header, found, nested)
+    elif kind is USERS:
+        found["attributes"] = _user_attributes(space, label, header, found)
+    return {role: columns for role, columns in found.items() if columns}
 
 
 def complete_orders(space: Workspace, table: Table) -> None:
@@ -82,7 +84,10 @@ def _item_attributes(
     """Those that were named. Or else the columns without a role, and a brand or the like among categories."""
     chosen = space.request.columns
     named = headers.named(header, "attributes", chosen)
-    if named or ("attributes", "") in chosen or space.request.no_header:
+    # What was named for the users file does not narrow down the items' columns.
+    for_users = {spelling(name) for table in space.tables for name in table.names("attributes")}
+    picks = any(spelling(header[index]) not in for_users for index in named)
+    if picks or ("attributes", "") in chosen or space.request.no_header:
         return named
     facets = {index for index in found.get("categories", ()) if not matches(_ONLY_TASTES, header[index])}
     used = {index for columns in found.values() for index in columns}
@@ -102,8 +107,25 @@ def _item_attributes(
     return others
 
 
+def _user_attributes(space: Workspace, label: str, header: Sequence[str], found: Roles) -> list[int]:
+    """Only those that were named, because such files hold personal details."""
+    chosen = [("attributes", "attributes")] if spreadsheet.MARK in header else []
+    named = headers.named(header, "attributes", [*chosen, *space.request.columns])
+    if not named and "interests" not in found:
+        others = [name for index, name in enumerate(header) if name and index not in found["user"]]
+        raise InvalidInput(
+            f"{label}: a users file holds personal details, so only the columns that you name are stored. "
+            f"Name each with --column attributes=NAME. It has {_shown(others) or 'none but the user'}.",
+            field="column",
+        )
+    return named
+
+
+def _shown(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in names[:_SHOWN_COLUMNS])
+
+
 def _no_column(space: Workspace, label: str, header: Sequence[str], role: str) -> InvalidInput:
-    shown = ", ".join(repr(name[:40]) for name in header[:_SHOWN_COLUMNS])
     wanted = [name for each, name in space.request.columns if each == role and name]
     if space.request.no_header:
         return InvalidInput(
@@ -111,8 +133,9 @@ def _no_column(space: Workspace, label: str, header: Sequence[str], role: str) -
             f"with --column {role}=NUMBER."
         )
     return InvalidInput(
-        f"{label} has no {role} column{f' {wanted[0]!r}' if wanted else ''}. Its header reads {shown}. "
-        f"Name the column with --column {role}=NAME, or pass --no-header if that is a row of data."
+        f"{label} has no {role} column{f' {wanted[0]!r}' if wanted else ''}. "
+        f"Its header reads {_shown(header)}. Name the column with --column {role}=NAME, "
+        "or pass --no-header if that is a row of data."
     )
 
 

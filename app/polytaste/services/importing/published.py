@@ -14,7 +14,7 @@ from polytaste.errors import InvalidInput
 from polytaste.services import exporting
 from polytaste.services.importing import parquet, queries, tables, workbooks
 from polytaste.services.importing.files import File, Source
-from polytaste.services.importing.headers import EVENTS, ITEMS, Kind
+from polytaste.services.importing.headers import ALIASES, EVENTS, ITEMS, USERS, Kind
 from polytaste.services.importing.workspace import Table, Workspace, explain, quote
 from polytaste.store.ratings import StoreScale
 
@@ -36,6 +36,8 @@ class Loaded:
     items: Table | None
     event_type: str | None = None
     exported_scale: StoreScale | None = None
+    users: Table | None = None
+    aliases: Table | None = None
 
 
 def load(space: Workspace) -> Loaded:
@@ -112,30 +114,45 @@ def _own_tables(space: Workspace, events: File | None, items: File | None) -> Lo
             return tables.load(space, queries.fetch(space, query, what), kind)
         return None if file is None else tables.load(space, Source(file, request.encoding), kind)
 
+    # Which of the items' columns are attributes depends on the users'.
+    users = table(request.users, request.users_query, "users", USERS)
     loaded = Loaded(
         "tables",
         table(events, request.events_query, "events", EVENTS),
         table(items, request.items_query, "items", ITEMS),
+        users=users,
     )
     if events is not None and loaded.events is not None and loaded.events.exported:
-        return replace(
-            loaded,
-            source="export",
-            exported_scale=_exported_scale(cast(File, events.parent) / exporting.MANIFEST),
-        )
+        return _with_the_rest(space, replace(loaded, source="export"), cast(File, events.parent))
     return loaded
 
 
-def _exported_scale(manifest: File) -> StoreScale | None:
-    if not manifest.is_file():
-        return None
-    with Source(manifest).bytes() as stream:
+def _with_the_rest(space: Workspace, loaded: Loaded, folder: File) -> Loaded:
+    """An export's rating scale and, if it is imported as a whole, the other files in its manifest."""
+    if not (folder / exporting.MANIFEST).is_file():
+        return loaded
+    with Source(folder / exporting.MANIFEST).bytes() as stream:
         try:
-            return exporting.Manifest.model_validate_json(stream.read(100_000)).scale
+            manifest = exporting.Manifest.model_validate_json(stream.read(100_000))
         except ValidationError as error:
             raise InvalidInput(
-                f"{manifest.name} is damaged or from a newer Polytaste: {explain(error)}."
+                f"{exporting.MANIFEST} is damaged or from a newer Polytaste: {explain(error)}."
             ) from None
+    loaded = replace(loaded, exported_scale=manifest.scale)
+    if space.request.path is None or space.request.path.name == exporting.EVENTS:
+        return loaded
+
+    def source(name: str, count: int | None) -> Source | None:
+        if count and not (folder / name).is_file():
+            space.notes.append(f"The export lacks its {name}.")
+        return Source(folder / name) if count and (folder / name).is_file() else None
+
+    users, aliases = source(exporting.USERS, manifest.users), source(exporting.ALIASES, manifest.aliases)
+    return replace(
+        loaded,
+        users=tables.load(space, users, USERS) if users else None,
+        aliases=tables.load(space, aliases, ALIASES) if aliases else None,
+    )
 
 
 def _movielens_csv(space: Workspace, files: Files) -> Loaded:

@@ -20,7 +20,7 @@ Progress = Callable[[str, int, int | None], None]
 
 @dataclass(frozen=True)
 class Request:
-    """Either `path`, or events, items or both, each as a file or a query. A file's name tells its format."""
+    """Either `path`, or any of events, items and users, each as a file or a query."""
 
     path: Path | None = None
     events: Path | None = None
@@ -59,6 +59,8 @@ class Request:
     """The database that the queries read."""
     events_query: str | None = None
     items_query: str | None = None
+    users: Path | None = None
+    users_query: str | None = None
 
     def __post_init__(self) -> None:
         self._check_sources()
@@ -83,15 +85,21 @@ class Request:
             raise InvalidInput(f"{self.encoding!r} is not a text encoding.", field="encoding") from None
 
     def _check_sources(self) -> None:
-        tables = [(self.events, self.events_query), (self.items, self.items_query)]
+        tables = [
+            (self.events, self.events_query),
+            (self.items, self.items_query),
+            (self.users, self.users_query),
+        ]
         given = [sum(each is not None for each in sources) for sources in tables]
         if (self.path is None) != any(given):
-            raise InvalidInput("Name either a data set's folder or zip, or files with --events and --items.")
+            raise InvalidInput(
+                "Name either a data set's folder or zip, or files with --events, --items or --users."
+            )
         if max(given) > 1:
-            raise InvalidInput("Events, or items, come either from a file or from a query.")
+            raise InvalidInput("Events, items or users come either from a file or from a query.")
         if self.source_url is None and any(query is not None for _, query in tables):
             raise InvalidInput("A query needs its database: pass --source URL.", field="source_url")
-        if self.no_header and self.events and self.items:
+        if self.no_header and sum(file is not None for file, _ in tables) > 1:
             raise InvalidInput("Import files that have no header one at a time.", field="no_header")
 
 
@@ -164,6 +172,7 @@ class Summary(BaseModel):
     categories: int = 0
     item_attributes: dict[str, Kind] = {}
     """The type of each."""
+    user_attributes: dict[str, Kind] = {}
     event_types: dict[str, int] = {}
     rows_without_user: int = 0
     rows_about_no_item: int = 0
@@ -182,6 +191,10 @@ class Summary(BaseModel):
     new_events: int = 0
     """Events that were not in the store before; 0 in a dry run."""
     changed_items: int = 0
+    changed_users: int = 0
+    merged_visitors: int = 0
+    """Those of an export that the store had not merged."""
     notes: list[str] = []
     sample_events: list[dict[str, Any]] = []
     sample_items: list[dict[str, Any]] = []
+    sample_users: list[dict[str, Any]] = []

@@ -10,12 +10,23 @@ from typing import Any
 import numpy as np
 
 from polytaste.errors import InvalidInput
-from polytaste.services.importing import catalogue, erasures, headers, ids, prices, published, tables, undoing
+from polytaste.services.importing import (
+    catalogue,
+    erasures,
+    headers,
+    ids,
+    prices,
+    published,
+    tables,
+    undoing,
+    visitors,
+)
 from polytaste.services.importing.attributes import Attributes, Names
 from polytaste.services.importing.events import Events
 from polytaste.services.importing.files import printable
 from polytaste.services.importing.items import Items, in_events
 from polytaste.services.importing.request import Progress, Request, Summary
+from polytaste.services.importing.users import Users
 from polytaste.services.importing.workspace import Table, Workspace, open_workspace, strings
 from polytaste.store import items as stored_items
 from polytaste.store import ratings, staging
@@ -29,8 +40,8 @@ class _Checked:
     space: Workspace
     events: Events | None
     items: Sequence[Items]
-    deleted: Sequence[str]
-    prices: dict[str, float]
+    extras: staging.Extras
+    merges: dict[str, str]
     declared_scale: Scale | None
     summary: Summary
 
@@ -54,7 +65,12 @@ def run(database: Database, request: Request, progress: Progress | None = None) 
         checked.space.progress("Waiting for other imports", 0, None)
         source = request.path.absolute().name if request.path else ", ".join(f.name for f in summary.files)
         with staging.begin(
-            database, summary.events, summary.event_types, printable(source), append=request.append
+            database,
+            summary.events,
+            summary.event_types,
+            printable(source),
+            append=request.append,
+            merges=checked.merges,
         ) as stage:
             done = 0
             for chunk in events.chunks() if events is not None else ():
@@ -64,9 +80,9 @@ def run(database: Database, request: Request, progress: Progress | None = None) 
             checked.space.progress("Storing items", 0, None)
             batches = ((batch, part.from_events) for part in checked.items for batch in part.batches())
             exported = None if events is None else events.exported_scale
-            extras = staging.Extras(checked.deleted, checked.prices)
-            summary.changed_items = stage.publish(batches, request.rating_scale, exported, extras)
+            summary.changed_items = stage.publish(batches, request.rating_scale, exported, checked.extras)
         summary.import_id, summary.new_events, summary.dry_run = stage.import_id, stage.added, False
+        summary.changed_users = stage.changed_users
         return summary
 
 
@@ -75,13 +91,13 @@ def read_dataset(
 ) -> Dataset:
     """What importing into an empty store would give, without a store. `options` are those of `Request`."""
     with _check(Request(path, events, items, **options), None, None) as checked:
-        described = {name: Item(name, hidden=True) for name in checked.deleted}
+        described = {name: Item(name, hidden=True) for name in checked.extras.deleted}
         for part in checked.items:
             for batch in part.batches():
                 merged = stored_items.merge(described, batch, fill_only=part.from_events)
                 described |= {name: _in_32_bits(item) for name, item in merged.items()}
         known = [described.get(name) or Item(name) for name in checked.space.column("FROM all_item_ids")]
-        known = [stored_items.priced(item, checked.prices.get(item.item_id)) for item in known]
+        known = [stored_items.priced(item, checked.extras.prices.get(item.item_id)) for item in known]
         if checked.events is None:
             return Dataset.from_columns((), (), items=known)
         return checked.events.dataset(known, checked.events.scale.bounds)
@@ -98,10 +114,15 @@ def _in_32_bits(item: Item) -> Item:
 def _check(request: Request, progress: Progress | None, database: Database | None) -> Iterator[_Checked]:
     with open_workspace(request, progress) as space:
         loaded = published.load(space)
-        _require_chosen_columns(request, [table for table in (loaded.events, loaded.items) if table])
+        _require_chosen_columns(
+            request, [table for table in (loaded.events, loaded.items, loaded.users) if table]
+        )
         summary = Summary(source=loaded.source)
         summary.rating_scale = request.rating_scale or (ratings.scale(database).bounds if database else None)
         deleted = _keep_deletions(space, loaded, database, summary)
+        for table in filter(None, (loaded.events, loaded.users)):
+            if database is not None:
+                visitors.follow(space, table, database)
         events, items, given = None, [], []
         names, paid = Names(database, "item"), {}
         if loaded.items:
@@ -125,11 +146,15 @@ def _check(request: Request, progress: Progress | None, database: Database | Non
             named = dict(space.rows("SELECT item_id, events FROM item_ids")) if loaded.events else {}
             catalogue.ask(database, first.label, named, given)
         _describe_items(space, items, deleted, summary)
+        users = loaded.users and Users(space, loaded.users, database, summary)
+        merges = visitors.to_merge(space, loaded.aliases, database) if loaded.aliases else {}
+        summary.merged_visitors = len(merges)
         summary.files, summary.notes = list(map(tables.describe, space.tables)), space.notes
         space.bad_rows.report(summary, request.skipped_to)
         exported = loaded.exported_scale
         declared = request.rating_scale or (exported.bounds if exported and exported.declared else None)
-        yield _Checked(space, events, items, deleted, paid, declared, summary)
+        extras = staging.Extras(deleted, paid, users.batches() if users else ())
+        yield _Checked(space, events, items, extras, merges, declared, summary)
 
 
 def _keep_deletions(

@@ -58,11 +58,12 @@ def load(space: Workspace, source: Source, kind: headers.Kind) -> Table:
 
 def describe(table: Table) -> FileSummary:
     used = [table.header[index] for index in table.used]
+    shown = [role for role in headers.ROLES if role != "price" or "line_total" not in table.roles]
     return FileSummary(
         name=table.label,
         format=table.format,
         rows=table.rows,
-        columns={role: table.names(role) for role in headers.ROLES if role in table.roles},
+        columns={role: table.names(role) for role in shown if role in table.roles},
         ignored=[
             name
             for name in table.header
