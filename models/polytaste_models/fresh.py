@@ -16,6 +16,7 @@ from polytaste_models.names import Seen
 from polytaste_models.query import Profile, Query
 from polytaste_models.ranking.aversion import aversions, lower_tastes
 from polytaste_models.ranking.fatigue import fatigue
+from polytaste_models.retrieval.assortment import Assortments
 from polytaste_models.retrieval.candidates import CandidateLists
 from polytaste_models.retrieval.packed import Packed
 from polytaste_models.retrieval.retriever import Scope, Scores
@@ -76,7 +77,7 @@ class Fresh:
         if model.sequence and trending is not None:
             sources = model.sequence.sources
             return sources.retrieve(
-                model.retriever, model.meaning, history, catalogue, scope, depth, trending
+                model.retriever, model.meaning, history, self._assortments, scope, depth, trending
             )
         scores = model.retriever.score(history.likes, catalogue, scope, popularity)
         return model.retriever.select(scores, history.likes, catalogue, scope, depth, with_lists)
@@ -127,6 +128,10 @@ class Fresh:
                 given, history.likes, self.catalogue, scope, depth, with_lists
             )
         return self.ranked(lists, 0, query, blocked, depth)
+
+    @cached_property
+    def _assortments(self) -> Assortments:
+        return Assortments(self.catalogue)
 
     @cached_property
     def _likes(self) -> Likes:

@@ -1,11 +1,20 @@
-"""Candidates made to order: what boosts add to them."""
+"""Candidates made to order: what boosts add to them, and that no short cut changes them."""
+
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from polytaste_models import Query, train
+from polytaste_models import Event, Item, Query, train
+from polytaste_models.arrays.top_k import sort_distinct
+from polytaste_models.retrieval import assortment
+from polytaste_models.retrieval.scores import score_items
+from polytaste_models.sequence.steps import Recent
 from polytaste_models.ranking.boost import FLOOR, best_boosted
-from tests.models.planted import groceries, planted, quick
+from tests.models.planted import DAY, START, groceries, planted, quick
+
+LATER, SEEN = START + 200 * DAY, ("exclude", "include", "only")
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +29,7 @@ def grocer():
 
 def made(pipeline, profile, blocked, depth, boosts=None, seen="exclude"):
     supply = pipeline.supply
-    query = Query(seen=seen, trends=supply.trends(None))
+    query = Query(seen=seen, at=LATER, trends=supply.trends(None))
     trending = supply.trending(query) if profile.is_personal else None
     return supply.made(profile, query, blocked, depth, True, trending, boosts)
 
@@ -61,3 +70,77 @@ def test_a_boost_adds_any_eligible_item_and_changes_no_score(blend, grocer, kind
         assert sorted(items) == sorted({*plain.items.indices.tolist(), *({item} & set(raw))})
         assert lists.retrieved(0)[0].tolist() == plain.retrieved(0)[0].tolist()
         assert lists.items.values.tolist() == [raw[each] for each in items]
+
+
+def with_newcomers(pipeline):
+    """Twenty items with proxies, and three of a new category that have none."""
+    alike = [Item(f"new{n}", f"word{n % 4} thing{5 * n}", {f"g{n % 4}": 1}) for n in range(20)]
+    return pipeline.with_items([*alike, *(Item(f"odd{n}", categories={"odd": 1}) for n in range(3))])
+
+
+def somebody(pipeline, random):
+    """A user or a visitor with views, purchases, dislikes and ignored impressions of any items."""
+    kinds = random.choice(["view", "purchase", "dislike", "impression"], random.integers(1, 7))
+    events = [
+        Event(pipeline.catalogue.ids[int(random.integers(len(pipeline.catalogue)))], kind, time=LATER + n)
+        for n, kind in enumerate(kinds.tolist())
+    ]
+    ignored = [each for each in events if each.type == "impression"] * 12
+    return pipeline.profile(random.choice([None, "0", "1", "2"]), events + ignored)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_narrow_assortment_gives_the_candidates_of_the_whole(grocer, monkeypatch, seed):
+    random, pipeline, found = np.random.default_rng(seed), with_newcomers(grocer), []
+    profile, size = somebody(pipeline, random), len(pipeline.catalogue)
+    blocked, depth = random.random(size) > random.choice([0, 0.05, 0.3, 0.9]), int(random.choice([3, 100]))
+    boosts = random.choice([0, 1, 1e4], size).astype(np.float32) if seed % 2 else None
+    for share in (-1, 1):
+        monkeypatch.setattr(assortment, "_NARROW", share)
+        found += [made(replace(pipeline), profile, blocked, depth, boosts, SEEN[seed % 3])]
+    whole, narrow = found
+    np.testing.assert_equal(narrow.lists, whole.lists)
+    np.testing.assert_array_equal(narrow.chances, whole.chances)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_sequence_model_retrieves_as_a_retriever_does_with_its_links(grocer, seed):
+    random, pipeline = np.random.default_rng(seed), with_newcomers(grocer)
+    profile, catalogue, retriever = somebody(pipeline, random), pipeline.catalogue, pipeline.model.retriever
+    blocked, history = random.random(len(catalogue)) < 0.3, pipeline.supply.history(profile)
+    blocked[history.likes.indices] = True
+    scope, recent = pipeline.supply.scope(history, blocked), Recent.of(history, pipeline.model.meaning).likes
+    found = made(pipeline, profile, blocked, 200).lists
+    scores = retriever.score(recent, catalogue, scope)
+    scope.strike(scores.values)
+    items, values = found.retrieved(0)
+    assert sorted(items) == np.flatnonzero(scores.values[0] > -np.inf).tolist()
+    np.testing.assert_allclose(values, scores.values[0, items].clip(min=0), atol=4e-6 * values.max())
+    tastes = retriever.select(scores, history.likes, catalogue, scope, 200, False).tastes
+    np.testing.assert_equal(found.tastes, tastes)
+    weights, tired = catalogue.categories.of_items.to_rows().to_scipy().toarray(), np.ones(len(catalogue))
+    tired[scope.factors.indices] = scope.factors.values
+    for row, taste in enumerate(tastes.indices):
+        positions, shares = found.lists.row(row)
+        own = catalogue.in_trained_items(recent.with_values(recent.values * weights[recent.indices, taste]))
+        expected = np.pad(retriever.scorer.score(own)[0], (0, 23))[items[positions]] * tired[items[positions]]
+        np.testing.assert_allclose(shares, expected if expected.any() else values[positions], rtol=1e-4)
+
+
+@pytest.mark.parametrize("choices", [(0, 0, 0, 0, 0, 0, 0, 1, 2), (-1, -1, -1, -1, -1, 0, 2)])
+def test_a_cold_item_scores_by_its_proxies(blend, choices):
+    catalogue, likes = with_newcomers(blend).catalogue, blend.supply.history(blend.profile("0")).likes
+    raw = np.random.default_rng(0).choice(choices, (1, 100)).astype(np.float32)
+    scorer = SimpleNamespace(score=lambda rows: raw.copy(), knows_cold_items=False)
+    warm = raw[0] + 2e-6 * catalogue.trained.popularity
+    cold = 0.6 * catalogue.proxies.spans.to_rows().to_scipy()[100:] @ warm.clip(min=0)
+    expected = [*warm, *np.where(cold > 0, cold, -1e30)]
+    np.testing.assert_allclose(score_items(scorer, likes, catalogue)[0][0], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [0, 1, 33, 512, 513])
+def test_distinct_numbers_are_sorted(size):
+    numbers = np.random.default_rng(size).permutation(10_000)[:size].astype(np.int32)
+    expected = sorted(numbers)
+    sort_distinct(numbers)
+    assert numbers.tolist() == expected

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polytaste_models.arrays.jit import inner, kernel
+from polytaste_models.arrays.jit import inner, kernel, leaf
 from polytaste_models.arrays.rows import Floats, Mask, Rows
 
 
@@ -19,22 +19,22 @@ def row_peaks(scores: Floats) -> Floats:
     return peaks.view(np.float32)
 
 
-@inner
-def add_outer(scores: Floats, left: Floats, right: Floats) -> None:
-    """scores[r, c] += left[r] right[c], for as many columns as `right` has."""
-    for row in range(len(scores)):
-        target, factor = scores[row], left[row]
-        for column in range(len(right)):
-            target[column] += factor * right[column]
+@leaf
+def add_scaled(target: Floats, factor: np.float32, source: Floats) -> None:
+    """target += factor source, for as many columns as `source` has."""
+    for column in range(len(source)):
+        target[column] += factor * source[column]
 
 
 @kernel
 def strike(scores: Floats, columns: Mask, entries: Rows) -> None:
     """Set the marked columns, and each row's own entries, to minus infinity."""
     never = np.float32(-np.inf)
+    bits = np.float32(never).view(np.int32)
     for row in range(len(scores)):
         target = scores[row]
         for column in range(len(target)):
-            target[column] = never if columns[column] else target[column]
+            # A choice between the two would become a masked store, which is slow.
+            target[column] += np.int32(np.int32(columns[column]) * bits).view(np.float32)
         for entry in range(entries.indptr[row], entries.indptr[row + 1]):
             target[entries.indices[entry]] = never

@@ -8,7 +8,7 @@ from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.arrays.spans import Spans
 
 Keys = NDArray[np.int64]
-_FEW = 512
+_FEW, _CHUNK = 512, 32
 _LAST = 0xFFFFFFFF
 _BLOCKED = -0x7F800001  # the order of minus infinity
 
@@ -60,17 +60,59 @@ def _floor(bits: Indices, k: int, maxima: Indices) -> np.int32:
 @kernel
 def best_of(scores: Floats, heap: Keys, out: Indices) -> int:
     """Write the positions of the best `len(heap) - 1` scores to `out`, best first; return how many."""
-    k, bits = len(heap) - 1, scores.view(np.int32)
-    size = min(k, len(bits))
+    k, bits, room = len(heap) - 1, scores.view(np.int32), np.empty((4, _FEW + 2 * _CHUNK), np.int32)
+    bar, count = _floor(bits, k, room[2, :256]), 0
+    for start in range(0, len(bits), _CHUNK):
+        chunk = bits[start : start + _CHUNK]
+        if _exceeds(chunk, bar):
+            for position in range(len(chunk)):
+                order, slot = _order(chunk[position]), np.uint64(count)
+                room[0, slot], room[1, slot] = order, start + position
+                count += int(order > bar)
+            if count > _FEW:
+                return _by_heap(bits, bar, heap, out)
+    return _by_counting(room, count, k, out)
+
+
+@leaf
+def _exceeds(chunk: Indices, bar: np.int32) -> bool:
+    peak = bar
+    for position in range(len(chunk)):  # vectorised
+        peak = max(peak, _order(chunk[position]))
+    return bool(peak > bar)
+
+
+@leaf
+def _by_counting(room: Indices, count: int, k: int, out: Indices) -> int:
+    """Among few, counting the better ones is vectorised, and far quicker than a heap.
+
+    The rows of `room` hold their orders and positions, and two more are for counting ties and for sorting.
+    """
+    padded = -(-count // _CHUNK) * _CHUNK
+    for slot in range(count, padded):
+        room[0, slot] = _BLOCKED
+    for slot in range(count):
+        room[2, slot] = 0
+    for slot in range(count):
+        order, better = room[0, slot], np.int32(0)
+        for other in range(padded):
+            better = np.int32(better + np.int32(room[0, other] > order))
+        place = better + room[2, better]
+        room[2, better] += 1
+        room[3, place] = room[1, slot]
+    for place in range(min(count, k)):
+        out[place] = room[3, place]
+    return min(count, k)
+
+
+@leaf
+def _by_heap(bits: Indices, bar: np.int32, heap: Keys, out: Indices) -> int:
+    size = min(len(heap) - 1, len(bits))
     for slot in range(size + 1):
         heap[slot] = (np.int64(_BLOCKED) << 32) | _LAST
-    bar = _floor(bits, k, np.empty(256, np.int32))
-    for start in range(0, len(bits), 32):
-        chunk = bits[start : start + 32]
-        peak = bar
-        for position in range(len(chunk)):  # vectorised, and nearly always the only pass
-            peak = max(peak, _order(chunk[position]))
-        if peak > bar:
+    for start in range(0, len(bits), _CHUNK):
+        chunk = bits[start : start + _CHUNK]
+        if _exceeds(chunk, bar):
             for position in range(len(chunk)):
                 order = _order(chunk[position])
                 if order > bar:
@@ -87,21 +129,8 @@ def best_of(scores: Floats, heap: Keys, out: Indices) -> int:
 
 @inner
 def best_of_few(scores: Floats, k: int, out: Indices) -> int:
-    """As `best_of`. In a short row, counting the better scores is vectorised, and far quicker than a heap."""
-    if len(scores) > _FEW:
-        return best_of(scores, np.empty(min(k, len(scores)) + 1, np.int64), out)
-    padded, found = np.full(-(-len(scores) // 32) * 32, -np.inf, np.float32), 0
-    for position in range(len(scores)):
-        padded[position], out[position] = scores[position], -1
-    for position, score in enumerate(scores):
-        if score > -np.inf:
-            place, found = np.int32(0), found + 1
-            for other in range(len(padded)):
-                place = np.int32(place + np.int32(padded[other] > score))
-            while out[place] >= 0:
-                place += 1
-            out[place] = position
-    return min(found, k)
+    """As `best_of`, for a caller with one row, and so no heap to use again."""
+    return best_of(scores, np.empty(min(k, len(scores)) + 1, np.int64), out)
 
 
 @kernel
@@ -137,3 +166,19 @@ def top_k_within(scores: Floats, groups: Rows, members: Spans, k: int) -> Rows:
             for slot in range(indptr[entry], indptr[entry + 1]):
                 values[slot], indices[slot] = picked[indices[slot]], items[indices[slot]]
     return Rows(indptr, indices[: indptr[count]], values[: indptr[count]], scores.shape[1])
+
+
+@kernel
+def sort_distinct(numbers: Indices) -> None:
+    """In place. Few are sorted by counting the smaller ones, which no branch has to foresee."""
+    if len(numbers) > _FEW:
+        numbers.sort()
+        return
+    padded = np.full(-(-len(numbers) // _CHUNK) * _CHUNK, np.iinfo(np.int32).max, np.int32)
+    for slot in range(len(numbers)):
+        padded[slot] = numbers[slot]
+    for slot in range(len(numbers)):
+        number, smaller = padded[slot], np.int32(0)
+        for other in range(len(padded)):
+            smaller = np.int32(smaller + np.int32(padded[other] < number))
+        numbers[smaller] = number

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from polytaste_models.arrays.ids import PackedIds
 from polytaste_models.arrays.jit import inner, kernel, leaf
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask, Offsets, gather, offsets
+from polytaste_models.arrays.top_k import sort_distinct
 
 EVENT = np.dtype([("item", np.int32), ("type", np.int16), ("value", np.float32), ("time", np.float64)])
 """An event in numbers, with the types that the kernels are compiled for."""
@@ -143,7 +144,7 @@ def distinct_items(items: Indices, slots: Indices, found: Indices) -> int:
         if not (0 <= slots[item] < count and found[slots[item]] == item):
             found[count], slots[item] = item, count
             count += 1
-    found[:count].sort()
+    sort_distinct(found[:count])
     for slot in range(count):
         slots[found[slot]] = slot
     return count

@@ -63,7 +63,7 @@ def _aversions(plain_likes: Plain, plain_dislikes: Plain, plain_categories: Plai
     return indptr, found[:end], factors[:end], categories.width
 
 
-@kernel
+@inner
 def lower_scores(scores: Floats, averse: Rows, members: Spans) -> None:
     """Multiply each positive score by 1 − w(c, i) (1 − factor), for each of its categories."""
     for user in range(len(scores)):
@@ -81,12 +81,14 @@ def lower_tastes(tastes: Rows, averse: Rows) -> Rows:
     """p(c|u) times each category's factor, adding up to 1 again. The order is kept."""
     if not len(averse.indices):
         return tastes
-    return Rows(tastes.indptr, tastes.indices, _lower_tastes(tastes[:], averse[:]), tastes.width)
+    return Rows(tastes.indptr, tastes.indices, lowered_tastes(tastes[:], averse[:]), tastes.width)
 
 
 @kernel
-def _lower_tastes(plain_tastes: Plain, plain_averse: Plain) -> Floats:
+def lowered_tastes(plain_tastes: Plain, plain_averse: Plain) -> Floats:
     tastes, averse = Rows(*plain_tastes), Rows(*plain_averse)
+    if not len(averse.indices):
+        return tastes.values
     weights = np.empty(len(tastes.values), np.float32)
     for user in range(len(tastes.indptr) - 1):
         own, total = averse.indices[averse.indptr[user] : averse.indptr[user + 1]], 1e-30

@@ -9,6 +9,8 @@ from polytaste_models.arrays.top_k import top_k
 
 FLOOR = 0.001
 """An item that is boosted upwards starts from at least this share of the best score."""
+RANKED_FLOOR = 0.02
+"""The same for a sequence model's retrieval, whose scores are sparse and are not yet the ranker's."""
 
 
 @leaf

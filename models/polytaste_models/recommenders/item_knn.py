@@ -25,7 +25,7 @@ class ItemKNNScorer(Scorer):
         return product(self.strength.apply(rows), self.similar)
 
     def score_at(self, rows: Rows, wanted: Rows) -> Floats:
-        return _product_at(self.strength.apply(rows), self.similar, wanted)
+        return product_at(self.strength.apply(rows), self.similar, wanted)
 
 
 class ItemKNN(NeighbourMethod):
@@ -74,7 +74,8 @@ def _block(span: tuple[int, int], by_item: Rows, neighbourhood: Neighbourhood) -
 
 
 @kernel
-def _product_at(left: Rows, right: Rows, wanted: Rows) -> Floats:
+def product_at(left: Rows, right: Rows, wanted: Rows) -> Floats:
+    """The entries of left @ right that are `wanted`."""
     sums, out = np.empty(right.width, np.float32), np.empty(len(wanted.indices), np.float32)
     for column in range(right.width):
         sums[column] = 0

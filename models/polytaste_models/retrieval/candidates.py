@@ -81,13 +81,13 @@ class CandidateLists(NamedTuple):
 
 def assemble(scores: Floats, depth: int, likes: Indices, tastes: Rows, lists: Rows) -> CandidateLists:
     """Join each R, the `depth` best, with its R_c. An R_c with no positive score takes the base scores."""
-    indptr, items, values, base, positions, shares = _assemble(scores, depth, tastes.indptr, lists[:])
+    indptr, items, values, base, positions, shares = assembled(scores, depth, tastes.indptr, lists[:])
     candidates = Rows(indptr, items, values, scores.shape[1])
     return CandidateLists(candidates, base, likes, tastes, Rows(lists.indptr, positions, shares, len(items)))
 
 
 @kernel
-def _assemble(scores: Floats, depth: int, firsts: Offsets, plain_lists: Plain) -> Plain:
+def assembled(scores: Floats, depth: int, firsts: Offsets, plain_lists: Plain) -> Plain:
     best, lists = top_k(scores, depth), Rows(*plain_lists)
     users, size = len(scores), len(best.indices) + len(lists.indices)
     indptr, base = np.zeros(users + 1, np.int64), np.empty(users, np.int32)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polytaste_models.arrays.dense import strike
+from polytaste_models.arrays.jit import Plain, kernel
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
+from polytaste_models.arrays.spans import Spans
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.ranking.aversion import lower_scores, lower_tastes
 from polytaste_models.ranking.boost import FLOOR, best_boosted
@@ -36,18 +38,18 @@ class Scope(NamedTuple):
 
     def lower(self, scores: Floats, catalogue: Catalogue) -> None:
         """Multiply the positive scores by their factors."""
-        if len(self.factors.indices):
-            at = self.factors.owners, self.factors.indices
-            scores[at] *= np.where(scores[at] > 0, self.factors.values, 1)
-        if len(self.aversions.indices):
-            lower_scores(scores, self.aversions, catalogue.categories.members)
+        if len(self.factors.indices) or len(self.aversions.indices):
+            lower(scores, self.factors[:], self.aversions[:], catalogue.categories.members[:])
 
-    def factors_at(self, items: Rows, catalogue: Catalogue) -> Floats:
-        if not len(self.factors.indices) and not len(self.aversions.indices):
-            return np.ones(len(items.indices), np.float32)
-        factors = np.ones((items.count, items.width), np.float32)
-        self.lower(factors, catalogue)
-        return factors[items.owners, items.indices]
+
+@kernel
+def lower(scores: Floats, plain_factors: Plain, aversions: Plain, members: Plain) -> None:
+    factors = Rows(*plain_factors)
+    for user in range(len(scores)):
+        for entry in range(factors.indptr[user], factors.indptr[user + 1]):
+            if scores[user, factors.indices[entry]] > 0:
+                scores[user, factors.indices[entry]] *= factors.values[entry]
+    lower_scores(scores, Rows(*aversions), Spans(*members))
 
 
 class Scores(NamedTuple):
@@ -82,24 +84,16 @@ class Retriever:
         scope: Scope,
         depth: int,
         with_lists: bool,
-        recent: Rows | None = None,
-        floor: float = FLOOR,
     ) -> CandidateLists:
-        """The best `depth` eligible items and, `with_lists`, each sub-profile's. This spoils `scores`.
-
-        Tastes come from all that is `liked`, and so do sub-profiles, unless `recent` likes are given.
-        `floor` is that of boosts.
-        """
+        """The best `depth` eligible items and, `with_lists`, each sub-profile's. This spoils `scores`."""
         values, likes = scores
         scope.strike(values)
         tastes = tastes_of(liked, catalogue.categories.of_items, self.most_tastes)
         if np.count_nonzero(likes) < len(likes):
-            tastes = Rows.stack([tastes, self.usual_tastes]).take(
-                np.where(likes, np.arange(len(likes)), len(likes))
-            )
+            tastes = Rows(*or_usual(tastes[:], likes, self.usual_tastes[:]))
         tastes = lower_tastes(tastes, scope.aversions)
         if with_lists:
-            lists = self._lists(scores, liked if recent is None else recent, catalogue, tastes, scope.factors)
+            lists = self._lists(scores, liked, catalogue, tastes, scope.factors)
         else:
             lists = Rows(
                 np.zeros(len(tastes.indices) + 1, np.int64), tastes.indices[:0], tastes.values[:0], 0
@@ -107,7 +101,7 @@ class Retriever:
         found = assemble(values, depth, likes, tastes, lists)
         if scope.boosts is None:
             return found
-        lifted = best_boosted(values, scope.boosts, depth, floor)
+        lifted = best_boosted(values, scope.boosts, depth, FLOOR)
         return found._replace(items=Rows(*widened(found.items[:], lifted[:], values)))
 
     def _lists(self, scores: Scores, liked: Rows, catalogue: Catalogue, tastes: Rows, factors: Rows) -> Rows:
@@ -126,3 +120,17 @@ class Retriever:
             rows = np.arange(lists.count) + lists.count * (scores.likes[tastes.owners] == 0)
             lists = Rows.stack([lists, subprofiles.best_by_base()]).take(rows)
         return lists
+
+
+@kernel
+def or_usual(plain_tastes: Plain, likes: Indices, plain_usual: Plain) -> Plain:
+    """The tastes, with the one row of usual ones for each user whose count of likes is 0."""
+    tastes, usual, end = Rows(*plain_tastes), Rows(*plain_usual), 0
+    size, indptr = len(tastes.indices) + len(likes) * len(usual.indices), np.zeros(len(likes) + 1, np.int64)
+    indices, values = np.empty(size, np.int32), np.empty(size, np.float32)
+    for user in range(len(likes)):
+        source, row = (tastes, user) if likes[user] else (usual, 0)
+        for entry in range(source.indptr[row], source.indptr[row + 1]):
+            indices[end], values[end], end = source.indices[entry], source.values[entry], end + 1
+        indptr[user + 1] = end
+    return indptr, indices[:end], values[:end], tastes.width

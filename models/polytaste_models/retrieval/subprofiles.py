@@ -3,6 +3,7 @@
 import numpy as np
 
 from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.lanes import prefetch
 from polytaste_models.arrays.rows import Rows
 from polytaste_models.arrays.spans import Spans
 from polytaste_models.arrays.top_k import best_of
@@ -18,6 +19,9 @@ def tastes_of(likes: Rows, categories: Spans, most: int) -> Rows:
     for row in range(count):
         for taste in range(categories.width):
             mass[taste] = -np.inf
+        for entry in range(likes.indptr[row], likes.indptr[row + 1]):
+            prefetch(categories.indices, categories.bounds[likes.indices[entry], 0])
+            prefetch(categories.values, categories.bounds[likes.indices[entry], 0])
         for entry in range(likes.indptr[row], likes.indptr[row + 1]):
             item = likes.indices[entry]
             for other in range(categories.bounds[item, 0], categories.bounds[item, 1]):

@@ -21,12 +21,13 @@ def describe(
 ) -> tuple[Bytes, Mask, Doubles]:
     """The `RETRIEVED` bytes of each candidate, whether it is a newcomer, and each user's latest time."""
     items, tastes, of_tastes = Rows(*lists[0]), Rows(*lists[1]), Rows(*lists[2])
-    (links, counts, unit, linear, vectors, of_items), (words, own_vectors, scales) = sources, content
+    columns, (links, counts) = Rows(*lists[3]), lists[4]
+    (unit, linear, vectors, of_items), (words, own_vectors, scales) = sources, content
     (likes, weights, totals, last_step), (events, times, liked) = plain_recent, history
     recent = Recent(stand_ins(Rows(*likes), catalogue)[0], weights, totals, last_step)
     known, newcomers = stand_ins(items, catalogue)
     table = np.empty((len(newcomers), RETRIEVED_SCALES.shape[1]), np.float32)
-    _put(table, AT.links, towards(Rows(*links), counts, unit, items, recent), 0, 1)
+    _put(table, AT.links, towards(Rows(*links), counts, unit, columns, recent), 0, 1)
     _put(table, AT.linear, linear_scores(linear[0], linear[1], linear[2], known, recent), 0, 1)
     _put(table, AT.embedding, by_vectors(vectors, sums_of(vectors, scales[:0], recent), known), 1, 1)
     alike = by_words(Rows(*words), recent, known)

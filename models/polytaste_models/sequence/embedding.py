@@ -35,6 +35,8 @@ _MOST_RETRIEVED = 8_000
 """Only the most liked items are scored at every request. The rest are reached by links."""
 _RETRIEVING_FADES = 1, 2
 """The middle two."""
+_STEPS = np.float32(32_000)
+"""A history's direction is rounded to so many steps of 1, since whole numbers are quicker to multiply."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +56,12 @@ class Embedding:
 
     @cached_property
     def for_retrieval(self) -> Plain:
-        """What `nearest` reads. Directions are [dimensions, common items], in 8 bits of a unit each."""
+        """What `nearest` reads. Directions are [common items, dimensions], in 8 bits of a unit each."""
         directions = unit_rows(self.vectors[self.common])
         units = np.abs(directions).max(axis=1, initial=1e-9) / np.float32(127)
         return (
             self.vectors,
-            np.ascontiguousarray(np.rint(directions.T / units), np.int8),
+            np.rint(directions / units[:, None]).astype(np.int8),
             units,
             self.priors,
             self.common,
@@ -67,29 +69,25 @@ class Embedding:
 
 
 @kernel
-def nearest(embedding: Plain, recent: Recent, scores: Floats, count: int) -> Rows:
-    """Each user's best items among those whose `scores` are not minus infinity."""
+def nearest(embedding: Plain, recent: Recent, scores: Floats, slots: Indices, count: int) -> Rows:
+    """Each user's best columns among those whose `scores` are not minus infinity. `slots` are the items'."""
     vectors, directions, units, priors, common = embedding
     sums = sums_of(vectors, units[:0], recent).reshape(len(scores), FADES, _DIMENSIONS)
-    near = np.zeros((len(sums), len(common)), np.float32)
+    near, point = np.empty((len(sums), len(common)), np.float32), np.empty(_DIMENSIONS, np.int16)
     for user in range(len(sums)):
-        point, row = sums[user, _RETRIEVING_FADES[0]] + sums[user, _RETRIEVING_FADES[1]], near[user]
-        point /= np.sqrt((point * point).sum()) + np.float32(1e-20)
-        for k in range(0, _DIMENSIONS, 4):  # four at once spare three quarters of the stores
-            a, b, c, d = directions[k], directions[k + 1], directions[k + 2], directions[k + 3]
-            wa, wb, wc, wd = point[k], point[k + 1], point[k + 2], point[k + 3]
-            for slot in range(len(row)):
-                row[slot] += (
-                    wa * np.float32(a[slot])
-                    + wb * np.float32(b[slot])
-                    + wc * np.float32(c[slot])
-                    + wd * np.float32(d[slot])
-                )
-        for slot in range(len(row)):
-            struck = scores[user, np.uint32(common[slot])] == -np.inf
-            row[slot] = np.float32(-np.inf) if struck else row[slot] * units[slot] + priors[slot]
+        aim = sums[user, _RETRIEVING_FADES[0]] + sums[user, _RETRIEVING_FADES[1]]
+        scale = _STEPS / (np.sqrt((aim * aim).sum()) + np.float32(1e-20))
+        for k in range(_DIMENSIONS):
+            point[k] = np.rint(aim[k] * scale)
+        for slot in range(len(common)):
+            column, near[user, slot] = slots[np.uint32(common[slot])], -np.inf
+            if column >= 0 and scores[user, np.uint32(column)] > -np.inf:
+                total = np.int32(0)
+                for k in range(_DIMENSIONS):
+                    total = np.int32(total + np.int32(np.int32(point[k]) * np.int32(directions[slot, k])))
+                near[user, slot] = np.float32(total) * np.float32(1 / _STEPS) * units[slot] + priors[slot]
     best = top_k(near, count)
-    return Rows(best.indptr, common[best.indices], best.values, scores.shape[1])
+    return Rows(best.indptr, slots[common[best.indices]], best.values, scores.shape[1])
 
 
 def _fit(steps: Steps, likes: Offsets, words: Rows, seed: int) -> Floats:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from polytaste_models.arrays.jit import kernel
+from polytaste_models.arrays.jit import inner, kernel
+from polytaste_models.arrays.lanes import add_lanes, prefetch
 from polytaste_models.arrays.rows import Floats, Indices, Offsets, Rows, accumulate, product, transpose
 from polytaste_models.recommenders.base import Context
 from polytaste_models.recommenders.ease import EASE, inverse_gram
@@ -23,6 +24,8 @@ _CONTEXT, _LEFT, _FAINTEST = 150, 0.5 ** (1 / 3), 0.03
 _MOST_STEPS = 100_000
 """Evenly spread over the users. It bounds the time on large data."""
 _LARGEST = 127
+_AHEAD = 2
+"""Weights are fetched from memory so many likes before they are read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,28 +106,43 @@ def linear_scores(
     weights: NDArray[np.int8], units: Floats, slots: Indices, candidates: Rows, recent: Recent
 ) -> Floats:
     """[candidates, models x fades], over the root of the likes' weight. Items are trained ones, or -1."""
-    likes, pairs = recent.likes, weights.reshape(len(weights), -1).view(np.int16)
-    found = np.zeros((len(candidates.indices), MODELS * FADES), np.float32)
+    likes, cells = recent.likes, weights.reshape(-1)
+    found, scaled = (
+        np.zeros((len(candidates.indices), MODELS * FADES), np.float32),
+        np.empty((MODELS, FADES), np.float32),
+    )
     for user in range(len(likes.indptr) - 1):
-        first = candidates.indptr[user]
-        items = candidates.indices[first : candidates.indptr[user + 1]]
-        taking_part = np.flatnonzero((items >= 0) & (slots[items] >= 0))
-        columns, read = slots[items[taking_part]].astype(np.uint32), np.empty(len(taking_part), np.int16)
-        sums, both = np.zeros((MODELS * FADES, len(columns)), np.float32), read.view(np.int8)
-        for like in range(likes.indptr[user], likes.indptr[user + 1]):
-            slot = slots[likes.indices[like]] if likes.indices[like] >= 0 else -1
-            if slot >= 0:
-                row = pairs[slot]
-                for at in range(len(columns)):
-                    read[at] = row[columns[at]]
+        entries, columns = _taking_part(candidates, user, slots)
+        own, rows = _taking_part(likes, user, slots)
+        roots = np.sqrt(recent.totals[user])
+        for place in range(len(rows)):
+            for model in range(MODELS):
                 for fade in range(FADES):
-                    weight = recent.weights[like, fade] / np.sqrt(recent.totals[user, fade])
-                    one, other = weight * units[slot, 0], weight * units[slot, 1]
-                    of_one, of_other = sums[fade], sums[FADES + fade]
-                    for at in range(len(columns) if weight > 0 else 0):
-                        of_one[at] += one * np.float32(both[2 * at])
-                        of_other[at] += other * np.float32(both[2 * at + 1])
-        for at, entry in enumerate(taking_part):
-            for column in range(MODELS * FADES):
-                found[first + entry, column] = sums[column, at]
+                    scaled[model, fade] = (
+                        recent.weights[own[place], fade] / roots[fade] * units[rows[place], model]
+                    )
+            row, ahead = rows[place], rows[min(place + _AHEAD, len(rows) - 1)]
+            start, later = np.uint64(row * len(weights) * MODELS), np.uint64(ahead * len(weights) * MODELS)
+            for at in range(len(columns)):
+                column, to = np.uint64(columns[at] * MODELS), entries[at] * MODELS * FADES
+                prefetch(cells, later + column)
+                for model in range(MODELS):
+                    add_lanes(
+                        found,
+                        to + model * FADES,
+                        cells[start + column + np.uint64(model)],
+                        scaled,
+                        model * FADES,
+                    )
     return found
+
+
+@inner
+def _taking_part(rows: Rows, user: int, slots: Indices) -> tuple[Offsets, Indices]:
+    """The entries of a row whose items have a slot, and those slots."""
+    size, count = rows.indptr[user + 1] - rows.indptr[user], 0
+    entries, found = np.empty(size, np.int64), np.empty(size, np.int32)
+    for entry in range(rows.indptr[user], rows.indptr[user + 1]):
+        entries[count], found[count] = entry, slots[max(rows.indices[entry], 0)]
+        count += (rows.indices[entry] >= 0) & (found[count] >= 0)
+    return entries[:count], found[:count]

@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polytaste_models.arrays.jit import kernel, leaf
-from polytaste_models.arrays.rows import Floats, Indices, Offsets, Rows, offsets
+from polytaste_models.arrays.jit import inner, kernel, leaf
+from polytaste_models.arrays.lanes import add_lanes, prefetch_span
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Offsets, Rows, offsets
 from polytaste_models.arrays.runner import Runner, spans
-from polytaste_models.arrays.top_k import best_of
+from polytaste_models.arrays.top_k import best_of, sort_distinct
 from polytaste_models.catalogue.text import Descriptions
+from polytaste_models.retrieval.assortment import Assortment
 from polytaste_models.sequence.steps import FADES, Recent, Steps
 
 _FOLLOWS, _PRECEDES, _SAME_STEP, _SAME_USER, _NEAR, _WORDS = range(6)
@@ -38,6 +40,10 @@ _COMMON_TERM = 1_000
 _MOST_LINKS, _FEWEST_LINKS, _LINKS_PER_LIKE = 200, 40, 8
 """A rare item has few links worth keeping, and most items are rare."""
 _ITEMS_AT_ONCE = 512
+_RUN = 8
+"""Links are tested so many at once for a narrow assortment, which most such runs miss."""
+_AHEAD = 3
+"""Links are fetched from memory so many likes before they are read."""
 _LARGEST_COUNT = np.iinfo(np.uint16).max
 
 
@@ -56,6 +62,7 @@ class _Source(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Links:
     mixed: Rows
+    """Each item's, best first."""
     counts: NDArray[np.uint16]
     """[links, `KINDS`], in multiples of `unit`."""
     unit: float
@@ -140,6 +147,46 @@ def _link(span: tuple[int, int], source: _Source) -> tuple[Rows, Floats]:
     return Rows(indptr, items[:end].copy(), mixed[:end].copy(), len(likes)), counts[:end].copy()
 
 
+@leaf
+def _hits(links: Rows, own: int, wanted: Mask, hits: NDArray[np.uint32], end: int) -> int:
+    """Append this item's links to wanted ones, and give the new end. No branch depends on a single link."""
+    link, stop, targets = np.uint64(links.indptr[own]), np.uint64(links.indptr[own + 1]), links.indices
+    while link < stop:
+        last = min(link + np.uint64(_RUN), stop)
+        met = last - link < _RUN
+        if not met:
+            for step in range(_RUN):
+                met |= wanted[np.uint32(targets[link + np.uint64(step)])]
+        if met:
+            for each in range(link, last):
+                hits[np.uint64(end)] = each
+                end += wanted[np.uint32(targets[each])]
+        link = last
+    return end
+
+
+@inner
+def links_within(
+    links: Rows, counts: NDArray[np.uint16], sources: Indices, assortment: Assortment
+) -> tuple[Rows, NDArray[np.uint16]]:
+    """The links to an assortment's columns. Only the rows of `sources` may be read: no other is written."""
+    held, slots, ordered, end = assortment.held, assortment.slots, sources.copy(), 0
+    sort_distinct(ordered)
+    indptr, hits = np.empty(len(links.indptr), np.int64), np.empty(len(sources) * _MOST_LINKS + 1, np.uint32)
+    for place, own in enumerate(ordered):
+        ahead, indptr[own] = ordered[min(place + _AHEAD, len(ordered) - 1)], end
+        prefetch_span(links.indices, links.indptr[ahead], links.indptr[ahead + 1])
+        indptr[own + 1] = end = _hits(links, own, held, hits, end)
+    columns, values = np.empty(end, np.int32), np.empty(end, np.float32)
+    kept = np.empty((end, KINDS), np.uint16)
+    for hit in range(end):
+        link = hits[hit]
+        columns[hit], values[hit] = slots[np.uint32(links.indices[link])], links.values[link]
+        for kind in range(KINDS):
+            kept[hit, kind] = counts[link, kind]
+    return Rows(indptr, columns, values, len(assortment.items)), kept
+
+
 @kernel
 def towards(links: Rows, counts: NDArray[np.uint16], unit: float, candidates: Rows, recent: Recent) -> Floats:
     """[candidates, kinds x fades]: the links from each user's recent likes, over the root of their weight."""
@@ -155,20 +202,19 @@ def towards(links: Rows, counts: NDArray[np.uint16], unit: float, candidates: Ro
             slots[candidates.indices[entry]] = entry
         for like in range(likes.indptr[user], likes.indptr[user + 1]):
             own, size = likes.indices[like], 0
-            if not 0 <= own < links.width:
+            if not 0 <= own < len(links.indptr) - 1:
                 continue
             for fade in range(FADES):
                 scaled[fade] = unit * weights[like, fade] / np.sqrt(totals[user, fade])
-            by_fade = scaled[0], scaled[1], scaled[2], scaled[3]
+            ahead = likes.indices[min(like + 1, len(likes.indices) - 1)]
+            if 0 <= ahead < len(links.indptr) - 1:
+                prefetch_span(counts, KINDS * links.indptr[ahead], KINDS * links.indptr[ahead + 1])
             # Finding the hits first spares a branch that cannot be foreseen.
             for link in range(np.uint64(links.indptr[own]), np.uint64(links.indptr[own + 1])):
                 hits[size] = link
                 size += slots[np.uint32(links.indices[link])] >= first
             for link in hits[:size]:
                 slot = np.uint32(slots[np.uint32(links.indices[link])])
-                # Read into locals, so that the compiler need not fear that a sum overwrites them.
-                own_counts = counts[link, 0], counts[link, 1], counts[link, 2], counts[link, 3]
                 for kind in range(KINDS):
-                    for fade in range(FADES):
-                        found[slot, kind * FADES + fade] += np.float32(own_counts[kind]) * by_fade[fade]
+                    add_lanes(found, (slot * KINDS + kind) * FADES, counts[link, kind], scaled, 0)
     return found

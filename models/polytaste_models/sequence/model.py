@@ -10,7 +10,8 @@ from polytaste_models.data.trends import Trends, coarse
 from polytaste_models.ranking.inputs import Bytes, Moment, read_inputs
 from polytaste_models.ranking.network import Networks
 from polytaste_models.retrieval.candidates import CandidateLists
-from polytaste_models.sequence.sources import BY_TREND, Sources
+from polytaste_models.sequence.retrieving import BY_TREND
+from polytaste_models.sequence.sources import Sources
 
 _LEADERS, _FEWEST_PEOPLE = 10, 8
 """Retrieval keeps to the trends of training, and precomputed candidates hold, until those miss an item that

@@ -12,6 +12,7 @@ from polytaste_models.data.meaning import History, Meaning
 HALF_LIVES = np.array([np.inf, 10, 2.5, 0.3])
 """In steps: the whole history, the last few visits, this visit, and its last step."""
 FADES = len(HALF_LIVES)
+"""As many as `add_lanes` adds at once."""
 _MOST_RECENT = 300
 """Only so many of the latest likes speak for a user, which bounds the cost of a list."""
 _STRONGEST = 2.0
