@@ -8,10 +8,10 @@ import pytest
 
 from polytaste_models import Event, Item, Query, train
 from polytaste_models.arrays.top_k import sort_distinct
+from polytaste_models.ranking.boost import FLOOR, best_boosted
 from polytaste_models.retrieval import assortment
 from polytaste_models.retrieval.scores import score_items
 from polytaste_models.sequence.steps import Recent
-from polytaste_models.ranking.boost import FLOOR, best_boosted
 from tests.models.planted import DAY, START, groceries, planted, quick
 
 LATER, SEEN = START + 200 * DAY, ("exclude", "include", "only")

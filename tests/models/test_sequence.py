@@ -7,6 +7,8 @@ import pytest
 
 from polytaste_models import ALGORITHMS, Dataset, Event, Item, ModelConfig, Query, load, save, train
 from polytaste_models.data.trends import Likes
+from polytaste_models.evaluation.listing import Entrant, Setting, ask, make_lists
+from polytaste_models.evaluation.protocol import Protocol
 from tests.models.planted import (
     DAY,
     HOUR,
@@ -158,3 +160,12 @@ def test_buy_again_leaves_out_what_was_viewed_returned_or_disliked(grocer, recom
     viewer.recent = pipeline.model.meaning.encode(visit(5), np.array([5]))
     assert 5 not in pipeline.recommend(viewer, Query(100, seen="only")).items
     assert 5 in pipeline.recommend(viewer, Query(100)).items
+
+
+def test_a_pool_is_evaluated_on_the_blend_that_it_would_be_served_with():
+    trial, config = Protocol("replay").trial(DATA), ModelConfig(params={"seconds": 0.01})
+    pooled, own = Setting("subprofile", 0.5, "s"), Setting("subprofile", 0.5, "fold-in")
+    lists = make_lists(Entrant("auto", config, [pooled, own]), trial, 5).lists
+    served = train(trial.train, config.changed({}, pool="s"))
+    np.testing.assert_array_equal(lists[pooled], ask(served, trial, [pooled], 5)[0][pooled])
+    assert not np.array_equal(lists[pooled], lists[own])

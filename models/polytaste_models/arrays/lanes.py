@@ -30,7 +30,9 @@ def _prefetch(_: Any, array: Any, place: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [address.type, _WORD, _WORD, _WORD])
         # To be read, into every level of the cache, as data.
         hints = _WORD(0), _WORD(3), _WORD(1)
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *hints])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *hints]
+        )
 
     return types.void(array, place), generate
 

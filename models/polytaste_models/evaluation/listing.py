@@ -80,9 +80,16 @@ def make_lists(
         np.empty(0) if trial.replay else rating_errors(config, trial.split, trial.users),
         None if categorised else (catalogue.categories.of_items.to_rows(), catalogue.vectors.to_array()),
     )
+    base = trained
     for step, pool in enumerate(pools, 1):
         report(step / steps, f"lists of pool {pool}" if pool else "lists")
-        pipeline = with_pool(trained, data, pool) if pool and step > 1 else trained
+        if not pool or step == 1 or (trained.model.sequence and pool == "fold-in"):
+            pipeline = trained
+        elif base.model.sequence:
+            # A sequence model has no other pool: asking for one serves a blend.
+            pipeline = base = train(data, config.changed({}, pool=pool), runner=runner)
+        else:
+            pipeline = with_pool(base, data, pool)
         settings = [setting for setting in entrant.settings if (setting.pool or pools[0]) == pool]
         lists, seconds = ask(pipeline, trial, settings, k)
         listing.lists |= lists

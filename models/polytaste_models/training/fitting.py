@@ -27,7 +27,6 @@ from polytaste_models.pipeline import Pipeline
 from polytaste_models.ranking.ranker import USUAL_RANKER
 from polytaste_models.recommenders.base import Context, Method, Scorer
 from polytaste_models.recommenders.blend import Blend
-from polytaste_models.recommenders.item_knn import ItemKNN
 from polytaste_models.recommenders.popular import PopularScorer
 from polytaste_models.rerankers.defaults import Defaults
 from polytaste_models.rerankers.variety import Variety
@@ -117,7 +116,7 @@ def with_pool(pipeline: Pipeline, dataset: Dataset, pool: Pool) -> Pipeline:
     """The same base model, which was trained on `dataset`, with another pool and nothing precomputed."""
     model = replace(pipeline.model, config=pipeline.model.config.changed({}, pool=pool))
     recipe = model.findings.recipe
-    method = Blend(recipe=recipe) if recipe else ItemKNN() if model.sequence else model.config.method
+    method = Blend(recipe=recipe) if recipe else model.config.method
     likes = model.meaning.preferences(dataset.log, len(dataset.items)).likes
     return with_scorer(
         replace(pipeline, model=model), model.retriever.scorer, method, likes, Runner(), lambda _: None
