@@ -37,6 +37,7 @@ def stored(database):
 COLUMNS = {
     "price": (["4.50", "1,299.00", "n/a"], [4.5, 1299, None]),
     "preis": (["4,5 €", "1.299,00\u00a0€", "-"], [4.5, 1299, None]),
+    "margin": (["０．５", "#DIV/0!", "2"], [0.5, None, 2]),
     "cost": (["$5", "-$0.25", "1e-05"], [5, -0.25, 1e-5]),
     "grams": (["0,125", "1,250", ""], [0.125, 1.25, None]),
     "in_stock": (["1", "1", "1.0"], [True, True, True]),
@@ -116,7 +117,8 @@ def test_a_small_file_changes_only_what_it_says(database, write):
     own = {"inStock": True, "size": "M", "lands": ["FR", "DE"], "sale": 3}
     put(database, *({"item_id": name, "title": "Mug", "attributes": own} for name in "ab"))
     path = write("item_id,in_stock,size,lands,sale\na,0,38,FR,[]\nb,,,,\n", "items.csv")
-    assert run(database, Request(items=path)).changed_items == 1
+    summary = run(database, Request(items=path))
+    assert summary.changed_items == 1 and "'size' was not read as a number" in summary.notes[0]
     assert stored(database) == {"a": {"inStock": False, "size": "38", "lands": ["FR"]}, "b": own}
     assert stored_items(database)["a"].title == "Mug"
     assert run(database, Request(items=path)).import_id is None
@@ -154,6 +156,14 @@ def test_options_settle_what_a_column_cannot(write):
     assert read(path, date_format="%m/%d/%Y", decimal=",") == [
         {"sold": MARCH_5, "grams": 1.2, "since": MARCH_25}
     ]
+
+
+@pytest.mark.parametrize("rows", ["a;4.5;1,500;1\nb;2;3;1\nTotal;6.5;1,503;2", "a;4,5;1.500;1\nb;2;3;1"])
+def test_other_columns_show_the_decimal_mark_and_totals_are_no_item(write, rows):
+    found = read(write(f"sku;price;stock;in_stock\n{rows}\n", "items.csv"))
+    assert repr(found) == repr(
+        [{"price": 4.5, "stock": 1500, "in_stock": True}, {"price": 2, "stock": 3, "in_stock": True}]
+    )
 
 
 def test_a_stray_cell_and_too_many_columns_are_pointed_out(write):

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from polytaste.errors import InvalidInput
-from polytaste.services.importing.column_types import Reading, TypedColumn
+from polytaste.services.importing.column_types import REMOVE, Reading, TypedColumn, decimal_mark
 from polytaste.services.importing.headers import spelling
 from polytaste.services.importing.workspace import Table, Workspace, excerpt, explain, pointer
 from polytaste.store import attributes as stored
@@ -105,6 +105,8 @@ class Attributes:
         """SQL for the texts that `of_rows` takes."""
         if not table.exported:
             _spread_maps(space, table)
+            _leave_out_totals(space, table, names.owner)
+        self._decimal = decimal_mark(space, table)
         taken = [index for index in table.roles.get("attributes", ()) if self._take(index)]
         table.roles.pop("attributes", None)
         if taken:
@@ -148,7 +150,7 @@ class Attributes:
         space, table, names = self._space, self._table, self._names
         header = table.header[index]
         name = names.match(name_of(header.removeprefix("attributes.")))
-        column, kind = TypedColumn(space, table, index, self._owned), names.kind(name)
+        column, kind = TypedColumn(space, table, index, self._owned, self._decimal), names.kind(name)
         if not column.first(f"c{index} IS NOT NULL"):
             return False
         if cause := names.refusal(name) or (name in names.imported and f"another column gives {name!r}"):
@@ -162,6 +164,12 @@ class Attributes:
             space.reject(table, faults)
         elif fault := next(faults, None):
             raise table.error(*fault)
+        if kind == "text" and (better := column.better_than_text()):
+            space.notes.append(
+                f"{table.label}: {self._stored_as(name, kind)}, so {header!r} was not read as "
+                f"{IN_WORDS[better]}. To change the type, first remove it from every {names.owner}, with "
+                f"cells of {REMOVE}."
+            )
         names.imported[name] = reading.kind
         self.cells.append(reading.sql)
         self._readers.append(read)
@@ -217,6 +225,20 @@ class Attributes:
         self._space.reject(table, faults())
         self.cells.append(cell)
         self._readers.append(_read_exported)
+
+
+def _leave_out_totals(space: Workspace, table: Table, owner: Owner) -> None:
+    """A spreadsheet's last row of sums would turn a column of flags into numbers."""
+    if "attributes" not in table.roles:
+        return
+    described = [f"c{index}" for index in table.used if not table.roles_of(index) & {owner, "attributes"}]
+    if space.blank(
+        table,
+        f"""rowid = (SELECT max(rowid) FROM {table.name} WHERE {table.filled})
+            AND regexp_full_match({table.cell(owner)}, '(Grand )?(Total|TOTAL|total)s?:?')
+            AND coalesce({", ".join(["NULL", *described])}) IS NULL""",
+    ):
+        space.notes.append(f"{table.label}: the last row holds totals, and was left out.")
 
 
 def _spread_maps(space: Workspace, table: Table) -> None:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from polytaste.errors import InvalidInput
 from polytaste.services.importing import cells
 from polytaste.services.importing.headers import any_word
 from polytaste.services.importing.workspace import SAMPLE_ROWS, Table, Workspace, excerpt, listed
@@ -29,6 +31,9 @@ _names_a_time = any_word(
 )
 _CODE = r"[-+]?0\d.*|\+\d{7,}|\d+[eE]\d+"
 """Digits that are no amount: a leading zero, a telephone number, or a part number such as 12E3."""
+_NO_VALUE = (*cells.NO_NUMBER, REMOVE, "inf", "-inf", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
+"""With what a failed formula leaves."""
+_WIDE, _NARROW = "０１２３４５６７８９．，－", "0123456789.,-"
 _LONGEST_ENTRY = 100
 """A bar beside a longer stretch of text is punctuation."""
 _MOST = 0.5
@@ -53,18 +58,33 @@ class Reading:
         return None if text == REMOVE and self.kind != "list" else _PARSERS[self.kind](text)
 
 
+def decimal_mark(space: Workspace, table: Table) -> str | None:
+    """That of --decimal, or else the only one that some number among a text file's attributes shows."""
+    if space.request.decimal or table.delimiter is None or "attributes" not in table.roles:
+        return space.request.decimal
+
+    def is_shown(mark: str) -> bool:
+        number = rf"\p{{Sc}}?-?\d[\d{'.,'.replace(mark, '')}]*[{mark}]\d\d? ?\p{{Sc}}?"
+        tests = " OR ".join(f"regexp_full_match({cell}, '{number}')" for cell in table.cells("attributes"))
+        return bool(space.one(f"SELECT 1 FROM {table.name} WHERE {tests} LIMIT 1"))
+
+    shown = list(filter(is_shown, ".,"))
+    return shown[0] if len(shown) == 1 else None
+
+
 class TypedColumn:
     """Raises `InvalidInput` where the cells could be read in two ways."""
 
-    def __init__(self, space: Workspace, table: Table, index: int, owned: str) -> None:
-        """Only the rows count of which the SQL condition `owned` is true."""
+    def __init__(self, space: Workspace, table: Table, index: int, owned: str, decimal: str | None) -> None:
+        """Only the rows count of which the SQL condition `owned` is true. `decimal` is the file's mark."""
         self._space = space
         self._table = replace(table, roles={"timestamp": [index]})
         self._owned = owned
+        self._decimal = decimal
         self._header = table.header[index]
         self._cell = cell = f"c{index}"
         self._text = f"CASE WHEN {cell} NOT IN {listed(cells.NO_ID)} THEN {cell} END"
-        self._value = f"CASE WHEN lower({cell}) NOT IN {listed((*cells.NO_NUMBER, REMOVE))} THEN {cell} END"
+        self._value = f"CASE WHEN lower({cell}) NOT IN {listed(_NO_VALUE)} THEN {cell} END"
 
     def infer(self) -> Reading | None:
         """None if the column is empty."""
@@ -82,6 +102,12 @@ class TypedColumn:
         if nearly and not self.first(f"regexp_full_match({self._cell}, '{_CODE}')"):
             self._space.notes.append(str(nearly))
         return self._texts()
+
+    def better_than_text(self) -> Kind | None:
+        """Another type that every cell has."""
+        with suppress(InvalidInput):
+            return next((each.kind for each in self._likely() if not self.first(each.misfit)), None)
+        return None
 
     def read_as(self, kind: Kind) -> Reading:
         readers: dict[Kind, Callable[[], Reading]] = {
@@ -113,7 +139,7 @@ class TypedColumn:
             yield self._booleans()
         if self._may_be_times():
             yield self._times()
-        if self._share(rf"regexp_matches({self._cell}, '\d')") > _MOST:
+        if self._share(rf"regexp_matches({self._cell}, '\p{{Nd}}')") > _MOST:
             yield self._numbers()
 
     def _may_be_flags(self) -> bool:
@@ -167,9 +193,9 @@ class TypedColumn:
 
     def _numbers(self) -> Reading:
         """The decimal mark is the one under which every cell is a number."""
-        cell, table, mark = self._cell, self._table, self._space.request.decimal
+        cell, table, mark = self._cell, self._table, self._decimal
         is_plain = not self.first(f"{self._value} IS NOT NULL AND try_cast({cell} AS DOUBLE) IS NULL")
-        bare = cell if is_plain else cells.without_currency(cell)
+        bare = cell if is_plain else cells.without_currency(f"translate({cell}, '{_WIDE}', '{_NARROW}')")
 
         def marked(decimal: str, grouping: str) -> Reading:
             amount = cells.with_mark(bare, decimal)

@@ -87,7 +87,9 @@ def _item_attributes(
     # What was named for the users file does not narrow down the items' columns.
     for_users = {spelling(name) for table in space.tables for name in table.names("attributes")}
     picks = any(spelling(header[index]) not in for_users for index in named)
-    if picks or ("attributes", "") in chosen or space.request.no_header:
+    # In a file of users' tags, the other columns are about each vote.
+    are_votes = found.keys() == {"item", "user", "categories"}
+    if picks or are_votes or ("attributes", "") in chosen or space.request.no_header:
         return named
     facets = {index for index in found.get("categories", ()) if not matches(_ONLY_TASTES, header[index])}
     used = {index for columns in found.values() for index in columns}
