@@ -93,6 +93,15 @@ def test_every_format_gives_the_same(write, tmp_path):
         assert read(path) == expected, path.name
 
 
+def test_a_column_of_bytes_does_not_stop_a_file(tmp_path):
+    path = tmp_path / "items.parquet"
+    duckdb.sql(r"SELECT 1 AS id, '\xFF'::BLOB AS picture, [0.5] AS shape, 2 AS price").write_parquet(
+        str(path)
+    )
+    summary = preview(Request(items=path))
+    assert (summary.item_attributes, len(summary.notes)) == ({"price": "number"}, 2)
+
+
 def test_headers_become_names_that_need_no_quotes(write):
     headers = ["Unit Price", "inStock", "WEIGHT (KG)", "Größe", "3D", "Case", "", "Unnamed: 0"]
     [found] = read(write(table({header: ["x"] for header in headers}), "items.csv"))

@@ -185,7 +185,7 @@ class Attributes:
         is_stored: bool,
     ) -> Iterator[tuple[int, str]]:
         for row, text in column.rows(reading.misfit) if is_stored else ():
-            what = "a column of lists" if reading.kind == "text" else excerpt(text)
+            what = f"the list {excerpt(text)}" if reading.kind == "text" else excerpt(text)
             yield row, f"{self._stored_as(name, reading.kind)}, and {what} is not."
         if reading.kind not in ("text", "list"):
             return
@@ -229,7 +229,7 @@ class Attributes:
 
 def _leave_out_totals(space: Workspace, table: Table, owner: Owner) -> None:
     """A spreadsheet's last row of sums would turn a column of flags into numbers."""
-    if "attributes" not in table.roles:
+    if not table.cells("attributes"):
         return
     described = [f"c{index}" for index in table.used if not table.roles_of(index) & {owner, "attributes"}]
     if space.blank(

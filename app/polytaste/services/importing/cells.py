@@ -27,7 +27,7 @@ DATE = (
     r"|(\w{3,9},? )?(\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d\d?),?[- ]\d{2,4})(\D.*)?"
 )
 """What looks like a date, to Python and to SQL."""
-JSON_LIST = r"""(?s)\[\s*(["'{\[].*|[-\d][-+\d.,eE\s]*|null.*)?\]"""
+JSON_LIST = r"""(?s)\[\s*(["'{\[].*|(-?\d[-+\d.eE]*|null)\s*(,.*)?)?\]"""
 NO_ID = ("NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "(not set)")
 """What databases, spreadsheets, pandas and Google Analytics write for nothing."""
 NO_NUMBER = sorted({*map(str.lower, NO_ID), "na", "none", "nat", "-", "0000-00-00", "0000-00-00 00:00:00"})

@@ -31,7 +31,8 @@ _names_a_time = any_word(
 )
 _CODE = r"[-+]?0\d.*|\+\d{7,}|\d+[eE]\d+"
 """Digits that are no amount: a leading zero, a telephone number, or a part number such as 12E3."""
-_NO_VALUE = (*cells.NO_NUMBER, REMOVE, "inf", "-inf", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
+_NO_TEXT = (*cells.NO_ID, "{}")
+_NO_VALUE = (*cells.NO_NUMBER, REMOVE, "{}", "inf", "-inf", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
 """With what a failed formula leaves."""
 _WIDE, _NARROW = "０１２３４５６７８９．，－", "0123456789.,-"
 _LONGEST_ENTRY = 100
@@ -60,7 +61,7 @@ class Reading:
 
 def decimal_mark(space: Workspace, table: Table) -> str | None:
     """That of --decimal, or else the only one that some number among a text file's attributes shows."""
-    if space.request.decimal or table.delimiter is None or "attributes" not in table.roles:
+    if space.request.decimal or table.delimiter is None or not table.cells("attributes"):
         return space.request.decimal
 
     def is_shown(mark: str) -> bool:
@@ -83,14 +84,14 @@ class TypedColumn:
         self._decimal = decimal
         self._header = table.header[index]
         self._cell = cell = f"c{index}"
-        self._text = f"CASE WHEN {cell} NOT IN {listed(cells.NO_ID)} THEN {cell} END"
+        self._text = f"CASE WHEN {cell} NOT IN {listed(_NO_TEXT)} THEN {cell} END"
         self._value = f"CASE WHEN lower({cell}) NOT IN {listed(_NO_VALUE)} THEN {cell} END"
 
     def infer(self) -> Reading | None:
         """None if the column is empty."""
         if not self.first(f"{self._value} IS NOT NULL"):
             return None
-        if self._has_lists():
+        if self._list_cells():
             return self._lists()
         nearly = None
         for reading in self._likely():
@@ -166,20 +167,22 @@ class TypedColumn:
             dated += f" OR {amount} IS NULL AND {cells.seconds(self._space, self._table)} IS NOT NULL"
         return self._share(dated) > _MOST and bool(self.first(f"{self._value} != '0'"))
 
-    def _has_lists(self) -> bool:
+    def _list_cells(self) -> str | None:
+        """SQL that is true of the cells that make this a column of lists, if it is one."""
         cell = self._cell
-        if self.first(f"{cell} != '{REMOVE}' AND regexp_full_match({cell}, $${cells.JSON_LIST}$$)"):
-            return True
-        prose = f"regexp_matches({cell}, '[^|]{{{_LONGEST_ENTRY + 1}}}')"
-        return bool(self.first(f"contains({cell}, '|')")) and not self.first(prose)
+        bracketed = f"{cell} != '{REMOVE}' AND regexp_full_match({cell}, $${cells.JSON_LIST}$$)"
+        if self.first(bracketed):
+            return bracketed
+        barred, prose = f"contains({cell}, '|')", f"regexp_matches({cell}, '[^|]{{{_LONGEST_ENTRY + 1}}}')"
+        return barred if self.first(barred) and not self.first(prose) else None
 
     def _scalars(self, kind: Kind, sql: str, given: str | None = None) -> Reading:
         spelled = f"CASE WHEN {self._cell} = '{REMOVE}' THEN {self._cell} ELSE ({sql})::VARCHAR END"
         return Reading(kind, spelled, given or self._value)
 
     def _texts(self) -> Reading:
-        # Stored text may hold a bar, but a column of them is a column of lists.
-        return self._scalars("text", "NULL" if self._has_lists() else self._text, self._text)
+        sql = f"CASE WHEN NOT ({self._list_cells() or 'false'}) THEN {self._text} END"
+        return self._scalars("text", sql, self._text)
 
     def _lists(self) -> Reading:
         return Reading("list", self._text, self._text)

@@ -28,10 +28,13 @@ def load(space: Workspace, source: Source, kind: headers.Kind) -> Table:
     files = list(_unpacked(space, source))
     listed = ", ".join(quote(str(file)) for file in files)
     partitioned = any("=" in str(file.relative_to(space.folder)) for file in files)
-    read = f"""read_parquet([{listed}], binary_as_string = true, union_by_name = {len(files) > 1},
-        hive_partitioning = {partitioned}, hive_types_autocast = false)"""
+    read, as_stored = (
+        f"""read_parquet([{listed}], binary_as_string = {as_text}, union_by_name = {len(files) > 1},
+            hive_partitioning = {partitioned}, hive_types_autocast = false)"""
+        for as_text in (True, False)
+    )
     try:
-        return _read(space, source.label, kind, read)
+        return _read(space, source.label, kind, read, as_stored)
     # What a damaged page raises depends on where the damage lies, and its message may quote raw bytes.
     except (duckdb.Error, UnicodeDecodeError) as error:
         if isinstance(error, duckdb.OutOfMemoryException) or _NO_ROOM.search(str(error)):
@@ -87,15 +90,18 @@ def _unpacked(space: Workspace, source: Source) -> Iterator[Path]:
         yield copy.replace(home / copy.name)
 
 
-def _read(space: Workspace, label: str, kind: headers.Kind, read: str) -> Table:
+def _read(space: Workspace, label: str, kind: headers.Kind, read: str, as_stored: str) -> Table:
+    """`read` takes bytes for text, as older writers mean them. `as_stored` does not."""
     names, types = zip(
         *(row[:2] for row in space.db.execute(f"DESCRIBE FROM {read}").fetchall()), strict=True
     )
-    origin = Origin(label, partial(objects.find_again, space, read, "to_json(found)", "row"))
+    origin = Origin(label, partial(objects.find_again, space, as_stored, "to_json(found)", "row"))
     first = f"SELECT to_json(found) FROM (FROM {read} LIMIT {SAMPLE_ROWS}) AS found"
     table, paths = objects.plan(
         space, origin, kind, names, [] if kind.long_roles else space.column(first), "Parquet"
     )
+    if "attributes" in table.roles:
+        _leave_out_bytes(space, table, as_stored)
     # DuckDB 1.4 can fail to bind a column that is given by its position, as `#1`.
     renamed = f"{read} AS file({', '.join(f'raw{index}' for index in range(len(names)))})"
     if table.used[-1] >= len(names):
@@ -109,6 +115,18 @@ def _read(space: Workspace, label: str, kind: headers.Kind, read: str) -> Table:
     cells = (f"{table.shortened(n, _text(table, n, types[n]))} AS c{n}" for n in table.used)
     space.db.execute(f"CREATE TABLE {table.name} AS SELECT {', '.join(cells)} FROM {renamed}")
     return table
+
+
+def _leave_out_bytes(space: Workspace, table: Table, as_stored: str) -> None:
+    """A column of pictures is no text, and reading it as such would fail."""
+    named = headers.named(table.header, "attributes", space.request.columns)
+    for index, (name, form, *_) in enumerate(space.db.execute(f"DESCRIBE FROM {as_stored}").fetchall()):
+        if "BLOB" in form and table.roles_of(index) == {"attributes"} and index not in named:
+            table.roles["attributes"].remove(index)
+            space.notes.append(
+                f"{table.label}: the column {name!r} holds bytes, and was left out. If they are text, "
+                "name it with --column attributes=NAME."
+            )
 
 
 def _text(table: Table, index: int, form: str) -> str:
