@@ -1,6 +1,6 @@
 """What a training found out, for the next training and for people. Light enough for a command line."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -32,6 +32,17 @@ class Searched(Options):
     """The quality of each family's best model on its own."""
 
 
+class Leaning(Options):
+    """An attribute of items that the next-step ranker uses."""
+
+    name: str
+    by: Literal["history", "visit", "age"]
+    """How much of the user's whole history or last few steps shares its value, or how old its time is."""
+    weight: float
+    level: float
+    """The logarithm of a factor on all chances, which keeps their sum as it was."""
+
+
 class Sequenced(Options):
     """How the sequence model did on the replay, which is why `auto` chose it over a blend."""
 
@@ -41,6 +52,7 @@ class Sequenced(Options):
     """Whether it learned what people take again."""
     gain: float
     """Its quality over that of a recommender that ignores order."""
+    attributes: list[Leaning] = []
 
 
 class HeldOut(Options):

@@ -163,7 +163,10 @@ def test_buy_again_leaves_out_what_was_viewed_returned_or_disliked(grocer, recom
 
 
 def test_a_pool_is_evaluated_on_the_blend_that_it_would_be_served_with():
-    trial, config = Protocol("replay").trial(DATA), ModelConfig(params={"seconds": 0.01})
+    trial, config = (
+        Protocol("replay").trial(chains(150)),
+        ModelConfig(params={"seconds": 0.01}, algorithm="none"),
+    )
     pooled, own = Setting("subprofile", 0.5, "s"), Setting("subprofile", 0.5, "fold-in")
     lists = make_lists(Entrant("auto", config, [pooled, own]), trial, 5).lists
     served = train(trial.train, config.changed({}, pool="s"))

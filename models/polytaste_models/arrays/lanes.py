@@ -65,7 +65,8 @@ def prefetch_span(array: Any, start: int, stop: int) -> None:
 
 @leaf
 def prefetch_rows(rows: Rows, chosen: Indices) -> None:
-    """Short rows that lie far apart are fetched side by side, and not one after another. -1 is no row."""
+    """Short rows that lie far apart are fetched side by side, and not in turn. Any row is harmless."""
     for row in chosen:
-        prefetch(rows.indices, rows.indptr[max(row, 0)])
-        prefetch(rows.values, rows.indptr[max(row, 0)])
+        start = rows.indptr[min(max(row, 0), len(rows.indptr) - 1)]
+        prefetch(rows.indices, start)
+        prefetch(rows.values, start)

@@ -110,7 +110,7 @@ class Inputs(NamedTuple):
 
     retrieved: Bytes
     factors: Floats
-    """Fatigue and aversion, for each candidate."""
+    """Fatigue, aversion and attributes, for each candidate."""
     newcomers: Mask
     latest: Doubles
     """The time of each user's latest event, or 0 if none has a time."""

@@ -29,6 +29,9 @@ class Network(NamedTuple):
     units: Floats
     """[3, units]: bias, floor and output."""
 
+    def shares(self, inputs: Bytes) -> Floats:
+        return _shares_of(self[:], inputs)
+
 
 NO_NETWORK = Network(np.empty((2, 0), np.uint8), np.empty((0, 0), np.float32), np.empty((3, 0), np.float32))
 
@@ -79,6 +82,13 @@ def _shares(network: Network, inputs: Bytes, shares: Floats) -> None:
 
 
 @kernel
+def _shares_of(network: Plain, inputs: Bytes) -> Floats:
+    shares = np.empty(len(inputs), np.float32)
+    _shares(Network(*network), inputs, shares)
+    return shares
+
+
+@kernel
 def _chances(
     new: Plain, own: Plain, plain_kept: Plain, items: Indices, start: int, user: int, moment: Plain
 ) -> Floats:
@@ -89,7 +99,7 @@ def _chances(
     _shares(Network(*own), of_own[: len(items) - split], chances[split:])
     any_new = False
     for row in range(len(items)):
-        chances[row] *= kept.factors[start + row]
+        chances[row] = min(chances[row] * kept.factors[start + row], np.float32(1))
         any_new |= kept.newcomers[start + row]
     if any_new:
         # Nobody has had the chance to take an item that was just written, so it keeps its place in retrieval.

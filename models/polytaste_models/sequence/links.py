@@ -148,20 +148,25 @@ def _link(span: tuple[int, int], source: _Source) -> tuple[Rows, Floats]:
 
 
 @leaf
-def _hits(links: Rows, own: int, wanted: Mask, hits: NDArray[np.uint32], end: int) -> int:
-    """Append this item's links to wanted ones, and give the new end. No branch depends on a single link."""
-    link, stop, targets = np.uint64(links.indptr[own]), np.uint64(links.indptr[own + 1]), links.indices
-    while link < stop:
-        last = min(link + np.uint64(_RUN), stop)
-        met = last - link < _RUN
-        if not met:
-            for step in range(_RUN):
-                met |= wanted[np.uint32(targets[link + np.uint64(step)])]
-        if met:
-            for each in range(link, last):
-                hits[np.uint64(end)] = each
-                end += wanted[np.uint32(targets[each])]
-        link = last
+def _hits(links: Rows, sources: Indices, wanted: Mask, indptr: Offsets, hits: NDArray[np.uint32]) -> int:
+    """Write the links from ascending sources to wanted items as rows, and count them."""
+    targets, end = links.indices, 0
+    for place in range(len(sources)):
+        own, ahead = sources[place], sources[min(place + _AHEAD, len(sources) - 1)]
+        prefetch_span(targets, links.indptr[ahead], links.indptr[ahead + 1])
+        indptr[own], link, stop = end, np.uint64(links.indptr[own]), np.uint64(links.indptr[own + 1])
+        while link < stop:
+            last = min(link + np.uint64(_RUN), stop)
+            met = last - link < _RUN
+            if not met:
+                for step in range(_RUN):
+                    met |= wanted[np.uint32(targets[link + np.uint64(step)])]
+            if met:
+                for each in range(link, last):
+                    hits[np.uint64(end)] = each
+                    end += wanted[np.uint32(targets[each])]
+            link = last
+        indptr[own + 1] = end
     return end
 
 
@@ -170,13 +175,10 @@ def links_within(
     links: Rows, counts: NDArray[np.uint16], sources: Indices, assortment: Assortment
 ) -> tuple[Rows, NDArray[np.uint16]]:
     """The links to an assortment's columns. Only the rows of `sources` may be read: no other is written."""
-    held, slots, ordered, end = assortment.held, assortment.slots, sources.copy(), 0
+    slots, ordered = assortment.slots, sources.copy()
     sort_distinct(ordered)
     indptr, hits = np.empty(len(links.indptr), np.int64), np.empty(len(sources) * _MOST_LINKS + 1, np.uint32)
-    for place, own in enumerate(ordered):
-        ahead, indptr[own] = ordered[min(place + _AHEAD, len(ordered) - 1)], end
-        prefetch_span(links.indices, links.indptr[ahead], links.indptr[ahead + 1])
-        indptr[own + 1] = end = _hits(links, own, held, hits, end)
+    end = _hits(links, ordered, assortment.held, indptr, hits)
     columns, values = np.empty(end, np.int32), np.empty(end, np.float32)
     kept = np.empty((end, KINDS), np.uint16)
     for hit in range(end):

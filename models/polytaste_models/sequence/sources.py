@@ -21,6 +21,7 @@ from polytaste_models.sequence.links import Links
 from polytaste_models.sequence.own import Own
 from polytaste_models.sequence.retrieving import score, select
 from polytaste_models.sequence.steps import Recent
+from polytaste_models.sequence.traits import Traits
 
 _LEADERS = 1_000
 """So many of the trending items are kept in order. Few users and filters rule out most of them."""
@@ -40,6 +41,7 @@ class Sources:
     """Its `Trends.heat` at training."""
     repeat_rates: Floats
     """The share of its likes that repeated an earlier one."""
+    traits: Traits | None = None
 
     def retrieve(
         self,
@@ -93,7 +95,10 @@ class Sources:
             (log.indptr, log.time, history.likes.indptr),
         )
         inputs = Inputs(retrieved, factors, newcomers, times, own.items[0], own.inputs, own.days_since)
-        return CandidateLists(Rows(*items), base, liked, Rows(*tastes), Rows(*lists), inputs)
+        found = CandidateLists(Rows(*items), base, liked, Rows(*tastes), Rows(*lists), inputs)
+        if self.traits:
+            self.traits.scale(factors, found.items, inputs.own_indptr, recent)
+        return found
 
     @cached_property
     def _links(self) -> Plain:

@@ -58,6 +58,7 @@ from polytaste_models.sequence.linear import Linear
 from polytaste_models.sequence.links import Links
 from polytaste_models.sequence.model import Sequence
 from polytaste_models.sequence.sources import Sources
+from polytaste_models.sequence.traits import Traits
 from polytaste_models.storage.codecs import (
     AS_IS,
     TEXTS,
@@ -144,6 +145,17 @@ _SEQUENCE = part(
         usual=_FLOATS,
         trending=_FLOATS,
         repeat_rates=_FLOATS,
+        traits=optional(
+            part(
+                Traits,
+                values=_ROWS,
+                owners=_INDICES,
+                shares=_FLOATS,
+                fades=_INDICES,
+                weights=_FLOATS,
+                levels=_FLOATS,
+            )
+        ),
     ),
     networks=part(Networks, new=_NETWORK, own=_NETWORK),
 )

@@ -111,8 +111,8 @@ def _method(config: ModelConfig, findings: Findings, likes: Rows) -> Method:
 def _fit(dataset: Dataset, findings: Findings, networks: Networks | None, run: _Run) -> Pipeline:
     run.stage("fitting on all events", 0.65, 0.8)
     prepared = prepare(dataset, run.described, run.config)
-    if networks:
-        pipeline = with_sequence(prepared, dataset, networks, run.runner)
+    if networks and findings.sequence:
+        pipeline = with_sequence(prepared, dataset, networks, run.runner, findings.sequence.attributes)
     else:
         method = _method(run.config, findings, prepared.likes)
         scorer = method.fit(prepared.likes, prepared.context(run.runner))

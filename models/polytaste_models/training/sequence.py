@@ -23,10 +23,13 @@ from polytaste_models.findings import Sequenced
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.query import Query
 from polytaste_models.ranking.inputs import EMPHASIS
-from polytaste_models.ranking.network import NO_NETWORK, Networks
+from polytaste_models.ranking.network import NO_NETWORK, Network, Networks
 from polytaste_models.rerankers import EVERYTHING
 from polytaste_models.retrieval.candidates import CandidateLists, Candidates
+from polytaste_models.sequence.steps import Recent
+from polytaste_models.sequence.traits import Traits
 from polytaste_models.training.fitting import Report, prepare
+from polytaste_models.training.leanings import Offer, Offers, fit_leanings
 from polytaste_models.training.network import Example, fit_network
 from polytaste_models.training.search import untuned
 from polytaste_models.training.sources import with_sequence
@@ -56,6 +59,8 @@ class _Stretch(NamedTuple):
     pipeline: Pipeline
     new: list[Example]
     own: list[Example]
+    offers: list[tuple[Offer, Example]]
+    """Those of `new` that have a hit, if the items have attributes."""
     validation: Validation
     judged: list[CandidateLists]
     rival: Doubles
@@ -77,8 +82,12 @@ def learn(dataset: Dataset, described: Described, config: ModelConfig, report: R
         return None
     wanted = [new, *halves, *([own] if _hits(own) >= _FEWEST_HITS else [])]
     whole, even, odd, *repeats = Runner().map(fit_network, wanted, config.seed, EMPHASIS)
+    attributes = stretches[0].pipeline.catalogue.attributes
+    offers = [_offers(stretch, (even, odd)) for stretch in stretches]
+    leanings = fit_leanings(offers, attributes, dataset.log) if attributes else []
     samples = [
-        _sample(stretch, (Networks(even, NO_NETWORK), Networks(odd, NO_NETWORK))) for stretch in stretches
+        _sample(stretch, (even, odd), Traits.of(leanings, attributes, *each[2:]) if leanings else None)
+        for stretch, each in zip(stretches, offers, strict=True)
     ]
     quality = np.concatenate(
         [each.validation.quality(sample.lists()) for each, sample in zip(stretches, samples, strict=True)]
@@ -89,7 +98,10 @@ def learn(dataset: Dataset, described: Described, config: ModelConfig, report: R
     if len(quality) < FEWEST_USERS or not better:
         return None
     found = Sequenced(
-        steps=len(new), repeats=bool(repeats), gain=round(quality.mean() / max(rivals.mean(), 1e-4), 3)
+        steps=len(new),
+        repeats=bool(repeats),
+        gain=round(quality.mean() / max(rivals.mean(), 1e-4), 3),
+        attributes=leanings,
     )
     return Learned(Networks(whole, repeats[0] if repeats else NO_NETWORK), samples, found)
 
@@ -130,7 +142,7 @@ def _stretch(replay: Replay, described: Described, config: ModelConfig, stretche
     taken = Rows(
         during.indptr, during.item, pipeline.model.meaning.weights(during.type), len(pipeline.catalogue)
     )
-    new, own, asked, to_judge = [], [], [], set(judged.tolist())
+    new, own, offers, asked, to_judge = [], [], [], [], set(judged.tolist())
     for step, (profile, at, trends) in enumerate(replay.questions(pipeline)):
         assert at is not None and trends is not None
         history = supply.history(profile)
@@ -147,19 +159,33 @@ def _stretch(replay: Replay, described: Described, config: ModelConfig, stretche
             split, rest = len(of_all) - len(of_own), (float(weights.mean()), replay.users.item(step))
             new += [Example(of_all[:split], shares[:split], *rest)] if split else []
             own += [Example(of_own, shares[split:], *rest)] if len(of_own) else []
+            if pipeline.catalogue.attributes and shares[:split].any():
+                recent = Recent.of(history, pipeline.model.meaning)
+                offers.append((Offer(rest[1], lists.items.indices[:split], shares[:split], recent), new[-1]))
     validation = Validation.replayed(of_new.take(judged), prepared)
     scorer = untuned(prepared.likes, config).fit(prepared.likes, prepared.context(Runner()))
-    return _Stretch(pipeline, new, own, validation, asked, validation.quality(validation.lists(scorer)))
+    return _Stretch(
+        pipeline, new, own, offers, validation, asked, validation.quality(validation.lists(scorer))
+    )
 
 
-def _sample(stretch: _Stretch, by_half: tuple[Networks, Networks]) -> Sample:
+def _offers(stretch: _Stretch, by_half: tuple[Network, Network]) -> Offers:
+    model = stretch.pipeline.model
+    assert model.sequence is not None and model.trends is not None
+    chances = [by_half[each.user % 2].shares(each.inputs) for _, each in stretch.offers]
+    return Offers(
+        [each for each, _ in stretch.offers], chances, model.sequence.sources.likes, model.trends.time
+    )
+
+
+def _sample(stretch: _Stretch, by_half: tuple[Network, Network], traits: Traits | None) -> Sample:
     """The judged steps' new candidates, each ranked by the network that has not met its user."""
     pipeline, candidates = stretch.pipeline, list[Candidates]()
     model, hidden = pipeline.model, pipeline.catalogue.hidden.values
     assert model.sequence is not None
     supplies = [
         replace(pipeline, model=replace(model, sequence=replace(model.sequence, networks=each))).supply
-        for each in by_half
+        for each in (Networks(new, NO_NETWORK) for new in by_half)
     ]
     for (profile, at, trends), lists in zip(
         stretch.validation.questions(pipeline), stretch.judged, strict=True
@@ -168,6 +194,8 @@ def _sample(stretch: _Stretch, by_half: tuple[Networks, Networks]) -> Sample:
         met, supply = hidden.copy(), supplies[profile.user % 2]
         history = supply.history(profile)
         met[history.seen.indices] = met[history.likes.indices] = True
+        if traits and (inputs := lists.inputs):
+            traits.scale(inputs.factors, lists.items, inputs.own_indptr, Recent.of(history, model.meaning))
         query = Query(at=at, trends=trends)
         candidates.append(
             EVERYTHING.unpack(

@@ -10,6 +10,7 @@ from polytaste_models.arrays.rows import Floats, Offsets
 from polytaste_models.arrays.runner import Runner
 from polytaste_models.data.dataset import Dataset
 from polytaste_models.data.trends import Likes
+from polytaste_models.findings import Leaning
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.ranking.network import Networks
 from polytaste_models.recommenders.base import Strength
@@ -20,6 +21,7 @@ from polytaste_models.sequence.links import Links
 from polytaste_models.sequence.model import Sequence
 from polytaste_models.sequence.sources import Sources
 from polytaste_models.sequence.steps import Steps
+from polytaste_models.sequence.traits import Traits
 from polytaste_models.training.fitting import Prepared
 
 _USUAL_SHARE, _EARLIER_WEIGHT = 0.1, 0.03
@@ -30,7 +32,13 @@ _PRIOR_LIKES = 2
 """Keeps the repeat rate of an item with few likes low."""
 
 
-def with_sequence(prepared: Prepared, dataset: Dataset, networks: Networks, runner: Runner) -> Pipeline:
+def with_sequence(
+    prepared: Prepared,
+    dataset: Dataset,
+    networks: Networks,
+    runner: Runner,
+    leanings: list[Leaning] | None = None,
+) -> Pipeline:
     """`prepared` with the sources fitted on `dataset`, which it was prepared from."""
     pipeline, liked = prepared.pipeline, prepared.likes.column_counts()
     model, descriptions = pipeline.model, pipeline.catalogue.trained.descriptions
@@ -45,14 +53,16 @@ def with_sequence(prepared: Prepared, dataset: Dataset, networks: Networks, runn
     assert model.trends is not None
     usual = _usual(Likes.of(dataset.log, model.meaning), liked, model.trends.time)
     taken = np.bincount(steps.items, minlength=len(liked))
+    likes = liked.astype(np.float32)
     sources = Sources(
         links,
         linear,
         embedding,
-        liked.astype(np.float32),
+        likes,
         usual,
         model.trends.heat(usual),
         ((taken - liked).clip(min=0) / (taken + _PRIOR_LIKES)).astype(np.float32),
+        Traits.of(leanings, pipeline.catalogue.attributes, likes, model.trends.time) if leanings else None,
     )
     retriever = replace(model.retriever, scorer=ItemKNNScorer(links.mixed, Strength(1.0, 1.0)))
     return replace(
