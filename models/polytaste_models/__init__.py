@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from polytaste_models.query import Profile as Profile
     from polytaste_models.query import Query as Query
     from polytaste_models.rerankers.standalone import diversify as diversify
+    from polytaste_models.rules.rules import Rules as Rules
     from polytaste_models.storage.files import load as load
     from polytaste_models.storage.files import save as save
     from polytaste_models.training.run import train as train
@@ -42,6 +43,7 @@ _MODULES = {
     "pipeline": "Pipeline",
     "query": "ItemList Profile Query",
     "rerankers.standalone": "diversify",
+    "rules.rules": "Rules",
     "arrays.rows": "Rows",
     "arrays.runner": "Runner",
     "storage.files": "load save",

@@ -7,7 +7,7 @@ It joins three kinds of state, which change at different speeds, and runs the fi
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Literal
 
@@ -21,18 +21,20 @@ from polytaste_models.catalogue.writing import name_items, resize_vectors, write
 from polytaste_models.data.events import Event
 from polytaste_models.data.histories import EVENT, Histories
 from polytaste_models.data.items import Item
+from polytaste_models.data.meaning import History
 from polytaste_models.data.scales import Scale
 from polytaste_models.errors import ModelError
 from polytaste_models.model import Model
+from polytaste_models.names import Seen
+from polytaste_models.ordering import Plan, by_vector, order
 from polytaste_models.query import ItemList, Profile, Query, Source, Taste
-from polytaste_models.rerankers import BASE_ORDER, EVERYTHING, Reranker, choose
-from polytaste_models.rerankers.flagship import flagship, flagship_at_once
-from polytaste_models.rerankers.inputs import NO_CHANCES
-from polytaste_models.retrieval.candidates import Candidates
+from polytaste_models.related.leaning import leaning_of
+from polytaste_models.rerankers import BASE_ORDER, EVERYTHING, choose
 from polytaste_models.retrieval.subprofiles import split
-from polytaste_models.rules.eligible import blocked_items
+from polytaste_models.rules.eligible import barred_items, blocked_items
 from polytaste_models.rules.place import place, place_in_order
 from polytaste_models.rules.reasons import explain
+from polytaste_models.steering import steer
 from polytaste_models.supply import Supply
 
 _BATCH = 2_048
@@ -52,41 +54,54 @@ class Pipeline:
 
         Unknown items are left out.
         """
-        user = None if user_id is None else self.histories.user_ids.position(user_id)
-        if not recent:
-            return Profile(user)
+        profile = Profile(None if user_id is None else self.histories.user_ids.position(user_id))
+        return self.continued(profile, recent) if recent else profile
+
+    def continued(self, profile: Profile, recent: Sequence[Event]) -> Profile:
+        """Another profile, with these events after the history. Their items are then not listed."""
         positions = self.catalogue.ids.positions([each.item_id for each in recent])
         events = self.model.meaning.encode(recent, positions, named=True).compress(positions >= 0)
-        return Profile(user, events if len(events) else None)
+        if profile.recent is not None:
+            events = np.concatenate((profile.recent, events))
+        return Profile(profile.user, events if len(events) else None)
 
-    def similar(self, item_id: str) -> Profile:
-        """For the items that are like this one."""
+    def similar(self, item_id: str, user: Profile | None = None, seen: Seen = "exclude") -> Profile:
+        """For the items that are like this one, and of those rather what `user` would like."""
         position = self.catalogue.ids.position(item_id)
         if position is None:
             raise ModelError(f"unknown item {item_id!r}")
-        related = self.model.related
+        related, history = self.model.related, self._history(user)
         if related is None:
-            return self._liking([position])
-        return self._scored([position], related.similar_to(self.catalogue, position), "similar")
+            profile = self._liking([position])
+        else:
+            leaning = history and partial(
+                leaning_of, self.model.retriever.scorer, self.catalogue, history.likes
+            )
+            profile = self._scored(
+                [position], related.similar_to(self.catalogue, position, leaning), "similar"
+            )
+        profile.anchor = position
+        if history is not None:
+            profile.barred = barred_items(history, seen).indices.tolist()
+        return profile
 
     def bought_together(self, item_ids: Iterable[str], user: Profile | None = None) -> Profile:
         """For what completes this basket, and `user`'s if they are known. Unknown items are left out."""
         basket = sorted(
             {position for position in self.catalogue.ids.positions(item_ids).tolist() if position >= 0}
         )
-        related, history = (
-            self.model.related,
-            None if user is None or user.is_blank else self.supply.history(user),
-        )
+        related, history = self.model.related, self._history(user)
         if related is None:
             return replace(self._liking(basket), source="bought-together")
         profile = self._scored(
             basket, related.bought_with(self.catalogue, basket, history), "bought-together"
         )
         if history is not None:
-            disliked = history.dislikes.indices.tolist()
-            profile.anchors = [*basket, *disliked]
+            profile.barred = history.dislikes.indices.tolist()
         return profile
+
+    def _history(self, user: Profile | None) -> History | None:
+        return None if user is None or user.is_blank else self.supply.history(user)
 
     def _liking(self, items: list[int]) -> Profile:
         """Someone who likes these items and nothing else."""
@@ -119,41 +134,34 @@ class Pipeline:
     def recommend(self, profile: Profile, query: Query = Query()) -> ItemList:  # noqa: B008
         if profile.scores is not None and query.algorithm is None and query.lam is None:
             query = query._replace(algorithm="none", lam=0.0)
-        query, algorithm, lam, reranker = self._settle(query)
-        blocked = blocked_items(self.catalogue, query, profile.anchors)
-        packed, categories = (
-            self.supply.packed(profile, query, blocked, reranker),
-            self.catalogue.categories.of_items,
-        )
-        model = self.model
-        if reranker.pick is flagship and lam != "auto" and not query.explain:
-            weights = model.ranker.table if model.ranker else NO_CHANCES
-            items, scores = flagship_at_once(
-                packed.plain(categories), weights, model.variety[:], query.n, lam
+        supply, plan = self.supply, self._settle(query)
+        if query.rules is None:
+            packed = supply.packed(
+                profile, plan.query, blocked_items(self.catalogue, query, profile.anchors), plan.reranker
             )
-            return place(items, scores, algorithm, lam, profile.source, packed.likes)
-        candidates = reranker.unpack(packed, categories)
-        if lam == "auto":
-            lam = model.defaults.personal_lambda(candidates)
-        if query.aspects == "all" and candidates.likes and not reranker.uses_lists:
-            candidates = self._with_all_tastes(candidates, profile)
-        by_vector = (query.distance or model.config.diversity.distance) == "vector"
-        ranked = reranker.rank(
-            candidates, model.ranker, model.variety, self.catalogue.vectors if by_vector else None
-        )
-        picks, explanation = reranker(ranked, query.n, lam), None
+            found, likes = order(supply, profile, plan, packed), packed.likes
+        else:
+            found, likes = steer(supply, profile, plan, query.rules)
+        explanation = None
         if query.explain:
-            likes, scorer = self.supply.history(profile).likes, model.retriever.scorer
-            explanation = explain(self.catalogue, scorer, likes, candidates, picks, by_vector)
-        items, scores = candidates.items.take(picks[0]), candidates.scores.take(picks[0])
-        return place(items, scores, algorithm, lam, profile.source, candidates.likes, explanation)
+            assert found.candidates is not None
+            explanation = explain(
+                self.catalogue,
+                self.model.retriever.scorer,
+                supply.history(profile).likes,
+                found.candidates,
+                found.items,
+                found.served,
+                by_vector(supply, query),
+            )
+        return place(found.items, found.scores, plan.algorithm, found.lam, profile.source, likes, explanation)
 
     def recommend_many(self, profiles: Iterable[Profile], query: Query = Query()) -> Iterator[ItemList]:  # noqa: B008
         """`recommend` for each profile in turn, with trained users scored together on all cores."""
         remaining, (query, algorithm, lam, reranker) = iter(profiles), self._settle(query)
         blocked, plain = (
             blocked_items(self.catalogue, query),
-            not self.model.sequence and query.seen != "only",
+            not self.model.sequence and query.seen != "only" and query.rules is None,
         )
         while batch := list(islice(remaining, _BATCH)):
             placed: dict[Profile, ItemList] = {}
@@ -219,7 +227,7 @@ class Pipeline:
     def supply(self) -> Supply:
         return Supply(self.model, self.catalogue, self.histories)
 
-    def _settle(self, query: Query) -> tuple[Query, str, float | Literal["auto"], Reranker]:
+    def _settle(self, query: Query) -> Plan:
         defaults = self.model.defaults
         if query.trends is None and self.model.sequence:
             query = query._replace(trends=self.supply.trends(query.at))
@@ -227,8 +235,4 @@ class Pipeline:
         usual = 0.0 if query.seen == "only" and not query.algorithm else defaults.lam
         algorithm, asked = query.algorithm or defaults.algorithm, usual if query.lam is None else query.lam
         lam = defaults.usual_lam if asked == "auto" else float(asked)
-        return query, algorithm, "auto" if asked == "auto" else lam, choose(algorithm, query.n, lam)
-
-    def _with_all_tastes(self, candidates: Candidates, profile: Profile) -> Candidates:
-        tastes = self.supply.tastes(self.supply.history(profile), len(self.catalogue.categories.names))
-        return candidates._replace(tastes=tastes.indices, weights=tastes.values)
+        return Plan(query, algorithm, "auto" if asked == "auto" else lam, choose(algorithm, query.n, lam))

@@ -12,6 +12,7 @@ from polytaste_models.data.meaning import History
 from polytaste_models.data.trends import Trends
 from polytaste_models.names import Aspects, Distance, Seen
 from polytaste_models.retrieval.reuse import Cached
+from polytaste_models.rules.rules import Rules
 
 Source = Literal["personal", "similar", "bought-together", "popular"]
 
@@ -31,6 +32,10 @@ class Profile:
     """What ranks the items if the history says nothing. By default, their likes at training."""
     anchors: Sequence[int] = ()
     """The items that the list is to resemble or complete, and not to hold."""
+    anchor: int | None = None
+    """The item that a list of similar ones is for."""
+    barred: Sequence[int] = ()
+    """What the user's history rules out, where the list does not follow from that history."""
     scores: Floats | None = None
     """Of every item, from `related`, in place of the recommender's."""
     source: Source = "personal"
@@ -71,6 +76,11 @@ class Query(NamedTuple):
     """The moment to recommend for, in Unix seconds. By default, now."""
     trends: Trends | None = None
     """With the events since training, up to `at`. By default, those of the trained events."""
+    rules: Rules | None = None
+    only: Indices | None = None
+    """The positions of the only items that may be listed."""
+    one_taste: bool = False
+    """The list is one sub-profile's, so that the few candidates which are kept for it will do."""
 
 
 class Reason(NamedTuple):

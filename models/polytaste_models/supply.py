@@ -14,32 +14,77 @@ from polytaste_models.fresh import Fresh
 from polytaste_models.query import Profile, Query
 from polytaste_models.rerankers import BASE_ORDER, Reranker
 from polytaste_models.retrieval.candidates import CandidateLists, Candidates
-from polytaste_models.retrieval.packed import Packed
+from polytaste_models.retrieval.packed import Boosts, Packed, count_left
 from polytaste_models.retrieval.reuse import Cached, outranked
 from polytaste_models.retrieval.scores import proxy_trust
+from polytaste_models.rules.filling import with_items
 
 R = TypeVar("R")
 
 _CANDIDATES_PER_PLACE = 2
 """A re-ranker needs a choice, so it gets at least this many candidates for each place in the list."""
+_MOST_BLOCKED = 0.7
+"""With a larger share of the catalogue filtered out, too few of a hundred candidates are left."""
 
 
 @dataclass(frozen=True, eq=False)
 class Supply(Fresh):
-    def packed(self, profile: Profile, query: Query, blocked: Mask, reranker: Reranker) -> Packed:
+    def packed(
+        self, profile: Profile, query: Query, blocked: Mask, reranker: Reranker, boosts: Boosts | None = None
+    ) -> Packed:
         needed, depth = _needed(query, reranker), self.model.config.retrieval.candidates
         trending = self.trending(query) if profile.is_personal else None
+        if profile.barred:
+            blocked = with_items(blocked, profile.barred)
         if needed <= depth and query.seen == "exclude" and profile.scores is None:
             row = self._precomputed_row(profile, trending)
-            if row >= 0 and (lists := self._precomputed(profile, row, query, blocked, needed)):
-                return self.ranked(lists, row, query, blocked, depth)
-            if not query.categories:
+            lists = self._precomputed(profile, row, query, blocked, needed) if row >= 0 else None
+            if lists and (packed := self._if_enough(lists, row, query, blocked, reranker, boosts)):
+                return packed
+            if _worth_caching(query, blocked, lists is not None) or (
+                query.rules and _has_cached(profile, reranker, trending)
+            ):
                 lists, row, *_ = self._cached(profile, reranker, trending)
-                items = lists.retrieved(row)[0]
-                if len(items) - self._count_blocked(items, blocked) >= needed:
-                    return self.ranked(lists, row, query, blocked, depth)
-        depth = needed if reranker is BASE_ORDER and trending is None else max(depth, needed)
-        return self.made(profile, query, blocked, depth, reranker.uses_lists, trending)
+                if packed := self._if_enough(lists, row, query, blocked, reranker, boosts):
+                    return packed
+        depth = (
+            needed if reranker is BASE_ORDER and trending is None and not query.rules else max(depth, needed)
+        )
+        packed = self.made(
+            profile, query, blocked, depth, reranker.uses_lists, trending, boosts and boosts.factors
+        )
+        if query.rules is None:
+            return packed
+        packed = packed._replace(complete=query.seen == "exclude" and packed.lists.base.item(0) < depth)
+        return packed.boosted(boosts, depth) if boosts or len(packed.chances) else packed
+
+    def _if_enough(
+        self,
+        lists: CandidateLists,
+        row: int,
+        query: Query,
+        blocked: Mask,
+        reranker: Reranker,
+        boosts: Boosts | None,
+    ) -> Packed | None:
+        items, depth = lists.retrieved(row)[0], self.model.config.retrieval.candidates
+        deep = len(items) - self._count_blocked(items, blocked) >= max(_needed(query, reranker), 1)
+        if deep and query.rules is None:
+            return self.ranked(lists, row, query, blocked, depth)
+        if not deep:
+            # Only a ranker, or a sub-profile, can vouch for the candidates beyond R.
+            found = lists.items.row(row)[0]
+            if (
+                not (lists.inputs or query.one_taste)
+                or len(found) - self._count_blocked(found, blocked) < query.n
+            ):
+                return None
+        packed = self.ranked(lists, row, query, blocked, depth)
+        if deep and not boosts and not query.rules.caps:  # type: ignore[union-attr]
+            return packed
+        if boosts or len(packed.chances) or query.one_taste:
+            packed = packed.boosted(boosts, depth)
+        return packed if (deep and not boosts) or is_enough(packed, query, reranker) else None
 
     def candidates(self, profile: Profile, query: Query, blocked: Mask, reranker: Reranker) -> Candidates:
         return reranker.unpack(
@@ -98,17 +143,14 @@ class Supply(Fresh):
     def _precomputed(
         self, profile: Profile, row: int, query: Query, blocked: Mask, needed: int
     ) -> CandidateLists | None:
-        """The precomputed lists, if this row has enough, and no newcomer is missing from it."""
+        """The precomputed lists, if no newcomer is missing from this row."""
         assert self.model.precomputed is not None and profile.user is not None
         lists = self.model.precomputed.lists
-        items, scores = lists.retrieved(row)
-        lost = self._count_blocked(items, blocked)
-        if len(items) - lost < max(needed, 1):
-            return None
         if not len(self.catalogue.newcomers.values):
             return lists
+        items, scores = lists.retrieved(row)
         # A sequence model ranks all that was retrieved, and a newcomer keeps its place there.
-        place = lost + (query.n if lists.inputs else needed)
+        place = self._count_blocked(items, blocked) + max(query.n if lists.inputs else needed, 1)
         return None if self._outranked(items, scores, place, self.histories.items(profile.user), 0) else lists
 
     def _count_blocked(self, items: Indices, blocked: Mask) -> int:
@@ -174,6 +216,26 @@ class Supply(Fresh):
         return outranked(
             items, scores, place, unlisted, self.catalogue, since, proxy_trust(self.model.retriever.scorer)
         )
+
+
+def is_enough(packed: Packed, query: Query, reranker: Reranker) -> bool:
+    """Whether the candidates that are not blocked give the re-ranker a choice, and hold the best n."""
+    if packed.complete:
+        return True
+    items = packed.found if len(packed.chances) else packed.lists.retrieved(packed.row)[0]
+    left, ahead = count_left(items, packed.chances, packed.blocked, packed.outside)
+    if query.one_taste and not packed.boosts:
+        return left >= query.n
+    return left >= _needed(query, reranker) and ahead >= query.n
+
+
+def _worth_caching(query: Query, blocked: Mask, precomputed: bool) -> bool:
+    """Whether candidates that leave out only hidden items are likely to be enough."""
+    if query.categories or query.only is not None:
+        return query.one_taste and not precomputed
+    return query.rules is None or (
+        not precomputed and int(np.count_nonzero(blocked)) < _MOST_BLOCKED * len(blocked)
+    )
 
 
 def _needed(query: Query, reranker: Reranker) -> int:

@@ -9,6 +9,7 @@ from polytaste_models.names import ALGORITHMS
 from polytaste_models.pipeline import Pipeline
 from polytaste_models.query import Query
 from polytaste_models.rerankers.standalone import diversify
+from polytaste_models.rules.rules import Rules
 
 
 def compile_rerankers() -> None:
@@ -27,6 +28,9 @@ def warm(pipeline: Pipeline) -> None:
     pipeline.recommend(visitor, Query(algorithm="polytaste", lam="auto", seen="include"))
     pipeline.recommend(visitor, Query(seen="only"))
     pipeline.recommend(visitor, Query(categories=catalogue.labels.names[:1]))
+    rules = Rules(["TRUE"], "2", [(best, 1)], [("title", 1)], catalogue.labels.names[:1])
+    for profile in visitor, pipeline.popular(), pipeline.similar(catalogue.ids[best], visitor):
+        pipeline.recommend(profile, Query(algorithm="polytaste", lam=0.5, rules=rules))
     categories = dict.fromkeys(catalogue.categories.names[:1], 1.0)
     # No stored item has an empty id.
     grown = pipeline.with_items([Item("", catalogue.titles[best], categories)])

@@ -1,7 +1,7 @@
 """The items' attributes, a typed column each. Rules and the ranker read them. They are never tastes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -16,9 +16,9 @@ from polytaste_models.data.attributes import IN_WORDS, Kind, Value, Values, kind
 from polytaste_models.errors import ModelError
 
 NO_WORD = 0
-"""The cell of an item without the text or list. Its word is empty, which no value's is."""
+"""The cell of an item without the text or list. Its word is None."""
 MARK = "\0"
-"""It opens a text's word. A list's word has it before each entry, and at its end. No text holds it."""
+"""A list is kept as one word, with this before each entry and at the end. No stored text holds it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Attribute:
     @staticmethod
     def blank(kind: Kind, size: int) -> "Attribute":
         if kind in ("text", "list"):
-            return Attribute(kind, Column(np.full(size, NO_WORD, np.int32)), Ids.of([""]), 0)
+            return Attribute(kind, Column(np.full(size, NO_WORD, np.int32)), Ids.of([to_word(None)]), 0)
         return Attribute(kind, Column(np.full(size, np.nan)), None, 0)
 
     def present(self, cells: NDArray[Any]) -> Mask:
@@ -85,22 +85,12 @@ def to_number(value: Any) -> float:
     return float(value)
 
 
-def to_word(value: Any) -> str:
-    if value is None:
-        return ""
-    return MARK + value if isinstance(value, str) else MARK.join(("", *value, ""))
+def to_word(value: Any) -> Any:
+    return value if value is None or isinstance(value, str) else MARK.join(("", *value, ""))
 
 
-def from_word(word: str, kind: Kind) -> str | list[str] | None:
-    if not word:
-        return None
-    return word[1:] if kind == "text" else word.split(MARK)[1:-1]
-
-
-def values_of(attributes: Attributes, item: int, names: Iterable[str]) -> Values:
-    """Those of the named attributes that this item has."""
-    found = ((name, attributes[name].take(np.array([item]))[0]) for name in names if name in attributes)
-    return {name: value for name, value in found if value is not None}
+def from_word(word: str | None, kind: Kind) -> str | list[str] | None:
+    return word if word is None or kind == "text" else word.split(MARK)[1:-1]
 
 
 def grow_attributes(attributes: Attributes, size: int) -> Attributes:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,11 @@ class Trained:
     """How many of the categories, the first ones, were mined from the likes."""
     complete: bool
     """Whether the written items covered the events. Then an item that only events name is not listed."""
+
+    @cached_property
+    def derived(self) -> dict[object, Any]:
+        """What each reader keeps for as long as this model is in use."""
+        return {}
 
     @cached_property
     def liked_items(self) -> LikedItems:

@@ -1,6 +1,6 @@
 """What a model knows of how items go with each other, and the scores that it gives for the two lists."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,9 +39,14 @@ class Related:
     similar: Similar
     together: Together
 
-    def similar_to(self, catalogue: Catalogue, item: int) -> Floats | None:
-        found = self.similar.to(catalogue, item)
-        return found and for_every_item(catalogue, np.array([item], np.int32), *found)
+    def similar_to(
+        self, catalogue: Catalogue, item: int, leaning: Callable[[Indices], Floats] | None = None
+    ) -> Floats | None:
+        """`leaning` gives a factor of at most 1 for each of some items."""
+        if (found := self.similar.to(catalogue, item)) is None:
+            return None
+        scores = found.scores if leaning is None else found.scores * leaning(found.items)
+        return for_every_item(catalogue, np.array([item], np.int32), found.items, scores)
 
     def bought_with(
         self, catalogue: Catalogue, items: Sequence[int], history: History | None = None

@@ -37,8 +37,13 @@ class Reranker(NamedTuple):
 
     def unpack(self, packed: Packed, categories: Spans) -> Candidates:
         """What this method does not read is left empty."""
-        evidence = not (self.uses_chances and len(packed.chances))
-        return named(unpacked(packed.plain(categories), self.uses_lists, evidence, self.uses_categories))
+        evidence = not (self.uses_chances and len(packed.chances) and packed.lists.inputs)
+        candidates = named(
+            unpacked(packed.plain(categories), self.uses_lists, evidence, self.uses_categories)
+        )
+        if packed.boosts and len((listed := candidates.evidence).values):
+            listed.values[:] *= packed.boosts.factors[candidates.items].repeat(listed.lengths)
+        return candidates
 
     def rank(
         self, candidates: Candidates, ranker: Ranker | None, variety: Variety, vectors: VectorColumn | None

@@ -8,9 +8,16 @@ from polytaste_models.arrays.jit import Plain, inner, kernel
 from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.arrays.spans import Spans, take_rows
 from polytaste_models.arrays.top_k import best_of_few
+from polytaste_models.ranking.boost import boosted
 from polytaste_models.retrieval.candidates import CandidateLists
 
 AS_RETRIEVED = np.empty(0, np.float32)
+
+
+class Boosts(NamedTuple):
+    factors: Floats
+    """For every item."""
+    most: float
 
 
 class Packed(NamedTuple):
@@ -21,6 +28,26 @@ class Packed(NamedTuple):
     chances: Floats = AS_RETRIEVED
     """If a ranker has given any, they are the scores, and R is the best `depth` by them."""
     depth: int = 0
+    boosts: Boosts | None = None
+    """They are in the chances already, and not yet in the sub-profiles' scores."""
+    outside: float = 0.0
+    """Beside chances: about the most that an item which is no candidate would get."""
+    complete: bool = False
+    """Whether no eligible item is missing."""
+
+    @property
+    def found(self) -> Indices:
+        """All the candidates, blocked or not."""
+        indptr, items, _, _ = self.lists.items
+        return items[indptr.item(self.row) : indptr.item(self.row + 1)]
+
+    def boosted(self, boosts: Boosts | None, depth: int) -> "Packed":
+        """With chances in any case, times the boosts, and with `outside`."""
+        items, base = self.lists.items, self.lists.base.item(self.row)
+        given = self.chances if len(self.chances) else items.row(self.row)[1]
+        factors, most = boosts or (AS_RETRIEVED, 1.0)
+        chances, outside = _boosted(self.found, given, -1 if len(self.chances) else base, factors, most)
+        return Packed(self.lists, self.row, self.blocked, chances, depth, boosts, outside, self.complete)
 
     @property
     def likes(self) -> int:
@@ -29,7 +56,32 @@ class Packed(NamedTuple):
 
     def plain(self, categories: Spans) -> Plain:
         items, base, likes, tastes, lists, _ = self.lists
-        return (items[:], base, likes, tastes[:], lists[:]), *self[1:], categories[:]
+        return (items[:], base, likes, tastes[:], lists[:]), *self[1:5], categories[:]
+
+
+@kernel
+def _boosted(items: Indices, scores: Floats, base: int, factors: Floats, most: float) -> tuple[Floats, float]:
+    """No outsider scores above the last of R or, for a ranker, whose `base` is -1, a middling candidate."""
+    chances, best, ranked = scores.copy(), 0.0, np.empty(len(scores), np.int32)
+    for score in scores:
+        best = max(best, score)
+    best = best if best > 0 else 1.0
+    for position in range(len(items) if len(factors) else 0):
+        chances[position] = boosted(scores[position], best, factors[np.uint32(items[position])])
+    if not len(scores) or not base:
+        return chances, 0.0
+    last = base - 1 if base > 0 else ranked[best_of_few(scores, (len(scores) + 1) // 2, ranked) - 1]
+    return chances, float(boosted(scores[last], best, most))
+
+
+@kernel
+def count_left(items: Indices, chances: Floats, blocked: Mask, outside: float) -> tuple[int, int]:
+    """How many of the candidates are not blocked, and how many of those no outsider would beat."""
+    left = ahead = 0
+    for position, item in enumerate(items):
+        if not blocked[np.uint32(item)]:
+            left, ahead = left + 1, ahead + (not len(chances) or chances[position] >= outside)
+    return left, ahead
 
 
 @inner

@@ -11,11 +11,19 @@ from polytaste_models.names import Seen
 from polytaste_models.query import Query
 
 
-def blocked_items(catalogue: Catalogue, query: Query, anchors: Sequence[int] = ()) -> Mask:
-    """What the list may not hold, whoever it is for. Do not write to the result."""
-    blocked = catalogue.hidden.values
+def blocked_items(
+    catalogue: Catalogue, query: Query, anchors: Sequence[int] = (), filtered: Mask | None = None
+) -> Mask:
+    """What the list may not hold, whoever it is for. Do not write to the result.
+
+    `filtered` are the items that are hidden or fail a filter.
+    """
+    blocked = catalogue.hidden.values if filtered is None else filtered
     if query.categories:
         blocked = blocked | catalogue.outside(query.categories)
+    if query.only is not None:
+        blocked, among = np.ones(len(blocked), np.bool_), blocked[query.only]
+        blocked[query.only] = among
     if len(query.exclude) or anchors:
         blocked = blocked.copy()
         blocked[[*query.exclude, *anchors]] = True

@@ -22,20 +22,29 @@ _MOST_TASTES = 20
 
 
 def explain(
-    catalogue: Catalogue, scorer: Scorer, likes: Rows, candidates: Candidates, picks: Indices, by_vector: bool
+    catalogue: Catalogue,
+    scorer: Scorer,
+    likes: Rows,
+    candidates: Candidates,
+    items: Indices,
+    served: Indices | None,
+    by_vector: bool,
 ) -> Explanation:
-    items, categories = candidates.items[picks[0]], catalogue.categories.of_items
+    """`served` is the taste that each item was picked for, or -1. An item that is no candidate ranks last."""
+    categories = catalogue.categories.of_items
     name = taste_names(catalogue, likes)
     interest = dict(zip(candidates.tastes.tolist(), candidates.weights.tolist(), strict=True))
     strongest = np.argsort(-likes.values, kind="stable")[: _MOST_LIKES if candidates.likes else 0]
     liked = likes.indices[strongest]
     terms = _terms(catalogue, scorer, liked, likes.values[strongest], items)
-    ranks = np.argsort(-candidates.scores, kind="stable").argsort() + 1
+    by_relevance = candidates.items[np.argsort(-candidates.scores, kind="stable")].tolist()
+    ranks = {item: rank for rank, item in enumerate(by_relevance, 1)}
     by_category = categories.take(liked).to_scipy().T.tocsr()
     belongs = cache(lambda category: by_category[[category]].toarray()[0])
     reasons = []
-    for item, position, served, term in zip(items, picks[0], picks[1].tolist(), terms.T, strict=True):
-        taste = served if served in interest else None
+    picked_for = [-1] * len(items) if served is None else served.tolist()
+    for item, cause, term in zip(items.tolist(), picked_for, terms.T, strict=True):
+        taste = cause if cause in interest else None
         if taste is None:
             # Not picked for a taste: name the one whose likes add most to its score.
             own = [c for c in categories.row(item)[0].tolist() if c in interest]
@@ -44,7 +53,9 @@ def explain(
         within = term * (belongs(taste) > 0) if taste is not None else term
         within = within if within.max(initial=0) > 0 else term
         because = [int(liked[n]) for n in np.argsort(-within, kind="stable")[:_BECAUSE] if within[n] > 0]
-        reasons.append(Reason(None if taste is None else name(taste), because, int(ranks[position])))
+        reasons.append(
+            Reason(None if taste is None else name(taste), because, ranks.get(item, len(ranks) + 1))
+        )
     listed = categories.take(items)
     mix = tastes_of(
         Rows.of([0, len(items)], items, np.ones(len(items)), likes.width), categories, _MOST_TASTES
