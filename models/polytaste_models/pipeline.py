@@ -80,10 +80,13 @@ class Pipeline:
             profile = self._scored(
                 [position], related.similar_to(self.catalogue, position, leaning), "similar"
             )
-        profile.anchor = position
-        if history is not None:
-            profile.barred = barred_items(history, seen).indices.tolist()
+        profile.anchor, profile.barred = position, self.barred(user, seen)
         return profile
+
+    def barred(self, user: Profile | None, seen: Seen) -> list[int]:
+        """The items that this user's history keeps out of a list."""
+        history = self._history(user)
+        return [] if history is None else barred_items(history, seen).indices.tolist()
 
     def bought_together(self, item_ids: Iterable[str], user: Profile | None = None) -> Profile:
         """For what completes this basket, and `user`'s if they are known. Unknown items are left out."""
@@ -96,8 +99,7 @@ class Pipeline:
         profile = self._scored(
             basket, related.bought_with(self.catalogue, basket, history), "bought-together"
         )
-        if history is not None:
-            profile.barred = history.dislikes.indices.tolist()
+        profile.barred = self.barred(user, "include")
         return profile
 
     def _history(self, user: Profile | None) -> History | None:
@@ -192,6 +194,16 @@ class Pipeline:
                 Taste(name, tastes.values.item(row), items[np.argsort(-strengths, kind="stable")].tolist())
             )
         return sorted(found, key=lambda taste: -taste.weight)
+
+    def taste_names(self, profile: Profile) -> dict[str, str]:
+        """The profile's tastes, heaviest first: each as the catalogue calls it, and as this person does."""
+        history = self.supply.history(profile)
+        tastes, name = (
+            self.supply.tastes(history, self.model.retriever.most_tastes),
+            taste_names(self.catalogue, history.likes),
+        )
+        order = tastes.indices[np.argsort(-tastes.values, kind="stable")]
+        return dict(zip(self.catalogue.categories.names.take(order), map(name, order.tolist()), strict=True))
 
     def with_items(self, items: Iterable[Item]) -> "Pipeline":
         """With new or changed items, each given whole."""

@@ -79,8 +79,8 @@ class Query(NamedTuple):
     rules: Rules | None = None
     only: Indices | None = None
     """The positions of the only items that may be listed."""
-    one_taste: bool = False
-    """The list is one sub-profile's, so that the few candidates which are kept for it will do."""
+    taste: str | None = None
+    """The category whose sub-profile the list is for. The few candidates that are kept for it will do."""
 
 
 class Reason(NamedTuple):

@@ -75,14 +75,14 @@ class Supply(Fresh):
             # Only a ranker, or a sub-profile, can vouch for the candidates beyond R.
             found = lists.items.row(row)[0]
             if (
-                not (lists.inputs or query.one_taste)
+                not (lists.inputs or query.taste)
                 or len(found) - self._count_blocked(found, blocked) < query.n
             ):
                 return None
         packed = self.ranked(lists, row, query, blocked, depth)
         if deep and not boosts and not query.rules.caps:  # type: ignore[union-attr]
             return packed
-        if boosts or len(packed.chances) or query.one_taste:
+        if boosts or len(packed.chances) or query.taste:
             packed = packed.boosted(boosts, depth)
         return packed if (deep and not boosts) or is_enough(packed, query, reranker) else None
 
@@ -224,15 +224,15 @@ def is_enough(packed: Packed, query: Query, reranker: Reranker) -> bool:
         return True
     items = packed.found if len(packed.chances) else packed.lists.retrieved(packed.row)[0]
     left, ahead = count_left(items, packed.chances, packed.blocked, packed.outside)
-    if query.one_taste and not packed.boosts:
+    if query.taste and not packed.boosts:
         return left >= query.n
     return left >= _needed(query, reranker) and ahead >= query.n
 
 
 def _worth_caching(query: Query, blocked: Mask, precomputed: bool) -> bool:
     """Whether candidates that leave out only hidden items are likely to be enough."""
-    if query.categories or query.only is not None:
-        return query.one_taste and not precomputed
+    if query.categories or query.taste or query.only is not None:
+        return bool(query.taste) and not precomputed
     return query.rules is None or (
         not precomputed and int(np.count_nonzero(blocked)) < _MOST_BLOCKED * len(blocked)
     )

@@ -21,7 +21,8 @@ from polytaste.api.access import READ_KEY
 from polytaste.api.fast_path import FastRoute
 from polytaste.api.routes import ROUTERS
 from polytaste.api.routing import Injected, Route, RouteError, routes_of
-from polytaste.api.schemas.requests import JobsQuery, PruneBody, SearchQuery
+from polytaste.api.schemas.people import SearchQuery
+from polytaste.api.schemas.requests import JobsQuery, PruneBody
 from polytaste.api.service import Service
 
 

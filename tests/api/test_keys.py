@@ -48,7 +48,12 @@ def test_an_escaped_path_does_not_slip_past_the_key(reader):
 def test_open_reads_open_nothing_else_and_only_to_loopback_names(reader):
     with running(reader.service.settings, open_reads=True) as demo:
         for method, path in GUARDED:
-            writes = for_admins(method, path) or method == "PUT" or path == "/v1/events"
+            writes = (
+                for_admins(method, path)
+                or method == "PUT"
+                or path.endswith(("/merge", "/events"))
+                or path == "/v1/users/1"
+            )
             assert (demo.ask(method, path).status_code == 401) == writes, path
         for path in ("/v1/popular", "/docs", "/metrics"):
             for host, status in (("localhost:1", 200), ("shop.example", 421), ("localhost.example", 421)):

@@ -35,6 +35,18 @@ def roughly(answer):
     return pytest.approx(answer, rel=1e-3, abs=1e-5) if isinstance(answer, float) else answer
 
 
+def as_released(answer, recorded):
+    """Without the fields that have been added since."""
+    if isinstance(answer, dict) and isinstance(recorded, dict):
+        added = {"attributes", "next_cursor"} - recorded.keys()
+        return {
+            key: as_released(value, recorded.get(key)) for key, value in answer.items() if key not in added
+        }
+    if isinstance(answer, list) and isinstance(recorded, list) and recorded:
+        return [as_released(value, recorded[0]) for value in answer]
+    return answer
+
+
 def personal(answer):
     """Popular items are counted afresh, by today's rule, under any model."""
     if "results" in answer:
@@ -46,7 +58,9 @@ def test_every_list_is_the_same(upgraded):
     recorded = json.loads((upgraded.service.settings.home / "answers.json").read_text())
     assert len(recorded) > 400
     for *question, answer in recorded:
-        assert personal(ask(upgraded.http, *question)) == roughly(personal(answer)), question
+        assert personal(as_released(ask(upgraded.http, *question), answer)) == roughly(personal(answer)), (
+            question
+        )
 
 
 def test_it_retrains_as_configured_and_rolls_back(upgraded):

@@ -1,6 +1,9 @@
 """Which lane a read belongs in, told from the request alone. The times are for MovieLens 1M."""
 
+from collections.abc import Sequence
+
 from polytaste.api.lanes import BRIEF, BULK, HEAVY, Lane
+from polytaste.api.schemas.requests import ListOptions
 
 LONG_HISTORY = 2_000
 """From this many events, a list can take milliseconds, against a tenth of one to hand it to a thread."""
@@ -10,6 +13,10 @@ QUICK_CURSOR = 2_000
 """The length of a cursor some 400 items deep. Leaving out so many takes a third of a millisecond."""
 QUICK_N = 50
 """Up to here a list is made from kept candidates, and the slowest re-ranker takes 0.15 ms."""
+QUICK_RULES = 500
+"""Characters of a filter and a boost, which take a millisecond or two to parse."""
+QUICK_PAGE = 100
+"""The items of a page's shelves together."""
 QUICK_BODY_BYTES = 16 * 2**10
 """Some 200 events, which take half a millisecond to check."""
 
@@ -28,8 +35,26 @@ def of_list(n: int) -> Lane:
     return BRIEF if n <= _BRIEF_N else HEAVY
 
 
-def of_batch(users: int, n: int, explain: bool) -> Lane:
-    alone = explain or n > QUICK_N
+def of_options(options: ListOptions) -> Lane | None:
+    """Where a list with these parameters is made. None is the event loop."""
+    slow = (
+        options.explain
+        or options.n > QUICK_N
+        or len(options.__dict__.get("cursor") or "") > QUICK_CURSOR
+        or len(options.filter or "") + len(options.boost or "") > QUICK_RULES
+    )
+    return of_list(options.n) if slow else None
+
+
+def of_page(shelves: Sequence[tuple[ListOptions, int]]) -> Lane | None:
+    """Each comes with the number of lists that it stands for."""
+    items = sum(options.n * count for options, count in shelves)
+    slow = items > QUICK_PAGE or any(of_options(options) for options, _ in shelves)
+    return _by_size(items / _BRIEF_N / 2) if slow else None
+
+
+def of_batch(users: int, n: int, one_by_one: bool) -> Lane:
+    alone = one_by_one or n > QUICK_N
     return _by_size(users * max(1, n / _BRIEF_N) if alone else users / _BRIEF_USERS)
 
 

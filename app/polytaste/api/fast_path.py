@@ -28,6 +28,7 @@ from polytaste.api.access import Access, Key
 from polytaste.api.routing import Injected, Route, RouteError, is_model
 from polytaste.api.service import Service
 
+JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z
 # A site sends the same few query strings for all its users.
 _CACHED_QUERIES = 128
 # The options that the fast path honours, and those that only describe a route.
@@ -92,7 +93,7 @@ class FastRoute(Route):
         else:
             result = await self._call(arguments, body)
         if isinstance(result, dict):
-            return orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY)
+            return orjson.dumps(result, option=JSON_OPTIONS)
         if isinstance(result, bytes):
             return result
         text: str = result.model_dump_json(by_alias=True)

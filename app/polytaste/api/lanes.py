@@ -9,6 +9,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import Context, ContextVar
 from typing import Any, TypeVar
 
@@ -49,6 +50,24 @@ class Lane:
             abandoned.set()
             gone.cancel()
             self._free.release()
+
+
+class TooSlow(Exception):
+    """This answer needs work that would hold up the event loop: ask again from a thread."""
+
+
+def leave_the_event_loop() -> None:
+    with suppress(RuntimeError):
+        asyncio.get_running_loop()
+        raise TooSlow
+
+
+async def run_in(lane: Lane | None, work: Callable[[], R]) -> R:
+    """Without a lane, on the event loop unless it proves `TooSlow`."""
+    if lane is None:
+        with suppress(TooSlow):
+            return work()
+    return await (lane or BRIEF).run(work)
 
 
 def checkpoint() -> None:

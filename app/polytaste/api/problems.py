@@ -13,6 +13,7 @@ from starlette.responses import Response
 from polytaste.api.schemas.problems import MEDIA_TYPE, FieldError, Problem
 from polytaste.errors import PolytasteError
 from polytaste_models.errors import ModelError
+from polytaste_models.rules.expression import RuleError
 
 # These keep the answer short and quick, however many faults a request has and however long their names are.
 _MAX_ERRORS = 20
@@ -40,6 +41,8 @@ def describe(error: Exception, request_id: str) -> tuple[Problem, dict[str, str]
             errors = [FieldError(field=error.field[:_MAX_FIELD_LENGTH], message=detail)]
     elif isinstance(error, ModelError):
         status, detail = 422, str(error)
+        if isinstance(error, RuleError):
+            errors = [FieldError(field=error.parameter, message=detail)]
     elif isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, dict(error.headers or {})
     else:

@@ -5,7 +5,10 @@ import threading
 from collections.abc import Callable
 
 from polytaste.api.access_log import AccessLog
+from polytaste.api.asking import Asked, settle
 from polytaste.api.metrics import Metrics
+from polytaste.api.scenarios import Scenarios
+from polytaste.api.schemas.requests import ListOptions
 from polytaste.errors import Unavailable
 from polytaste.services.keys import Keys
 from polytaste.services.serving import Serving
@@ -29,10 +32,16 @@ class Service:
         self.database = Database.open(settings, PROMPT)
         self.keys = Keys(settings, self.database)
         self.serving = Serving(settings, self.database)
+        self.scenarios = Scenarios(self.database)
         self.metrics = Metrics(self.serving)
         self.access_log = AccessLog() if settings.access_log else None
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
+
+    def ask(self, *layers: ListOptions) -> Asked:
+        """What a request's parameters come to, with their scenarios."""
+        options, steering = settle(self.scenarios, layers)
+        return Asked(self.serving.model(options.model).view, options, steering)
 
     def start(self) -> None:
         """Return once the models are loaded, so that a new worker takes no request that it would fail.
@@ -42,11 +51,13 @@ class Service:
         # Loading has a thread of its own: others' writes must go on arriving while a version warms.
         loaded = self._repeat(self.serving.refresh, _POLL_SECONDS)
         self._repeat(self.serving.follow, _POLL_SECONDS)
+        saved = self._repeat(self.scenarios.refresh, _POLL_SECONDS)
         self._repeat(self.keys.refresh, _KEY_POLL_SECONDS)
         self._repeat(self.serving.check, _UPKEEP_SECONDS)
         if self.database.is_sqlite:
             self._repeat(Scrubber(self.database).scrub, _UPKEEP_SECONDS)
         loaded.wait(_FIRST_LOAD_SECONDS)
+        saved.wait(_FIRST_LOAD_SECONDS)
 
     def close(self) -> None:
         self._closing.set()

@@ -40,11 +40,11 @@ class Call(Generic[T]):
         url = "/".join(quote(str(part), safe="").replace(".", "%2E") for part in self.path)
         content, kind = self.body, "application/octet-stream"
         if isinstance(content, Mapping):
-            content = orjson.dumps(_given(content), default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
+            content = orjson.dumps(given(content), default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
             kind = "application/json"
         headers = {} if content is None else {"Content-Type": kind}
         return http.build_request(
-            self.method, url, params=_given(self.query), content=content, headers=headers
+            self.method, url, params=given(self.query), content=content, headers=headers
         )
 
     def result(self, response: httpx.Response) -> T:
@@ -58,7 +58,8 @@ class Call(Generic[T]):
         )
 
 
-def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Under the names that the API has, such as `lambda`."""
     return {name.removesuffix("_"): value for name, value in values.items() if value is not None}
 
 

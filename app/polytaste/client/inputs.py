@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal, Required, TypedDict
 
+from polytaste.api.schemas.lists import ShelfKind
 from polytaste_models.names import Algorithm, Aspects, Distance, Seen
 
 Id = str | int
@@ -38,12 +39,21 @@ class Item(TypedDict, total=False):
 
 class Candidate(TypedDict, total=False):
     item_id: Required[Id]
-    score: Required[float]
+    score: float
     categories: Categories
     vector: Sequence[float]
 
 
-class ListOptions(TypedDict, total=False):
+class RuleOptions(TypedDict, total=False):
+    filter: str | None
+    boost: str | None
+    pin: str | list[str]
+    cap: str | list[str]
+    fields: str | list[str]
+    scenario: str | None
+
+
+class ListOptions(RuleOptions, total=False):
     n: int
     model: str
     algorithm: Algorithm | None
@@ -56,13 +66,27 @@ class ListOptions(TypedDict, total=False):
     distance: Distance | None
     aspects: Aspects
     at: datetime | str | float
+    interests: str | list[str]
 
 
 class PageOptions(ListOptions, total=False):
     cursor: str | None
 
 
-class RerankOptions(TypedDict, total=False):
+class Shelf(PageOptions, total=False):
+    kind: Required[ShelfKind]
+    title: str
+    item_id: Id
+    item_ids: Sequence[Id]
+    count: int
+    window: str
+
+
+class ScenarioParams(ListOptions, total=False):
+    window: str
+
+
+class RerankOptions(RuleOptions, total=False):
     n: int
     algorithm: Algorithm
     lambda_: float

@@ -7,7 +7,7 @@ import orjson
 
 from polytaste.api.schemas import admin, lists
 from polytaste.client import inputs
-from polytaste.client.calls import Call, operation
+from polytaste.client.calls import Call, given, operation
 from polytaste.client.inputs import Id, PageOptions
 from polytaste.client.people import PeopleOperations
 from polytaste_models.names import Algorithm, Pool, Recommender
@@ -15,6 +15,7 @@ from polytaste_models.names import Algorithm, Pool, Recommender
 _USERS = ("v1", "users")
 _ITEMS = ("v1", "items")
 _JOBS = ("v1", "admin", "jobs")
+_SCENARIOS = ("v1", "admin", "scenarios")
 _MODELS = ("v1", "admin", "models")
 
 _list = lists.ItemList.model_validate_json
@@ -35,9 +36,11 @@ class Operations(PeopleOperations):
 
     @operation
     def recommend_for_visitor(
-        self, events: Iterable[inputs.VisitorEvent], **options: Unpack[PageOptions]
+        self, events: Iterable[inputs.VisitorEvent], user_id: Id | None = None, **options: Unpack[PageOptions]
     ) -> Call[lists.ItemList]:
-        return Call("POST", ("v1", "recommendations"), _list, body={"events": events, **options})
+        return Call(
+            "POST", ("v1", "recommendations"), _list, body={"events": events, "user_id": user_id, **options}
+        )
 
     @operation
     def recommend_batch(
@@ -47,8 +50,10 @@ class Operations(PeopleOperations):
         return Call("POST", ("v1", "recommendations", "batch"), lists.Batch.model_validate_json, body=body)
 
     @operation
-    def similar(self, item_id: Id, **options: Unpack[PageOptions]) -> Call[lists.ItemList]:
-        return Call("GET", (*_ITEMS, item_id, "similar"), _list, options)
+    def similar(
+        self, item_id: Id, user_id: Id | None = None, **options: Unpack[PageOptions]
+    ) -> Call[lists.ItemList]:
+        return Call("GET", (*_ITEMS, item_id, "similar"), _list, {"user_id": user_id, **options})
 
     @operation
     def bought_together(
@@ -60,6 +65,18 @@ class Operations(PeopleOperations):
     @operation
     def popular(self, window: str | None = None, **options: Unpack[PageOptions]) -> Call[lists.ItemList]:
         return Call("GET", ("v1", "popular"), _list, {"window": window, **options})
+
+    @operation
+    def page(
+        self,
+        shelves: Iterable[inputs.Shelf],
+        user_id: Id | None = None,
+        events: Iterable[inputs.VisitorEvent] = (),
+        **options: Unpack[inputs.ListOptions],
+    ) -> Call[lists.Page]:
+        """The options hold for every shelf."""
+        body = {"shelves": list(map(given, shelves)), "user_id": user_id, "events": events, **options}
+        return Call("POST", ("v1", "pages"), lists.Page.model_validate_json, body=body)
 
     @operation
     def rerank(
@@ -155,6 +172,23 @@ class Operations(PeopleOperations):
         return Call("DELETE", (*_MODELS, name), _nothing)
 
     @operation
+    def put_scenario(self, name: str, **params: Unpack[inputs.ScenarioParams]) -> Call[lists.Scenario]:
+        body = {"params": given(params)}
+        return Call("PUT", (*_SCENARIOS, name), lists.Scenario.model_validate_json, body=body)
+
+    @operation
+    def get_scenario(self, name: str) -> Call[lists.Scenario]:
+        return Call("GET", (*_SCENARIOS, name), lists.Scenario.model_validate_json)
+
+    @operation
+    def list_scenarios(self) -> Call[lists.Scenarios]:
+        return Call("GET", _SCENARIOS, lists.Scenarios.model_validate_json)
+
+    @operation
+    def delete_scenario(self, name: str) -> Call[None]:
+        return Call("DELETE", (*_SCENARIOS, name), _nothing)
+
+    @operation
     def stats(self) -> Call[admin.Stats]:
         return Call("GET", ("v1", "admin", "stats"), admin.Stats.model_validate_json)
 
@@ -166,7 +200,7 @@ class Operations(PeopleOperations):
     @operation
     def upload(
         self,
-        kind: Literal["events", "items", "archive"],
+        kind: Literal["events", "items", "users", "archive"],
         filename: str,
         content: bytes,
         **options: Unpack[inputs.UploadOptions],

@@ -41,7 +41,6 @@ Kind = Literal[
     "item_deleted",
     "models",
     "scale",
-    "scenarios",
 ]
 
 

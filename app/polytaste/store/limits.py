@@ -19,6 +19,9 @@ MAX_ATTRIBUTES_BYTES = 500_000
 # Whole numbers are exact up to here, bar codes among them.
 MAX_ATTRIBUTE_NUMBER = 2**53
 MAX_INTERESTS = 50
+MAX_SCENARIOS = 1_000
+# Of models and scenarios.
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 
 # Unix seconds of the years 1900 and 2200.
 EARLIEST_TIME = -2_208_988_800

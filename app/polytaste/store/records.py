@@ -5,7 +5,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,7 +13,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    GetPydanticSchema,
     StrictBool,
     StringConstraints,
     WithJsonSchema,
@@ -21,6 +20,7 @@ from pydantic import (
 )
 
 from polytaste.store import forms, limits
+from polytaste.unions import one_error
 from polytaste_models import Event
 from polytaste_models.data.events import settle_event
 
@@ -101,15 +101,6 @@ def _list_as_weights(value: object) -> object:
 def _tidy_categories(weights: dict[str, float]) -> dict[str, float]:
     named = ((composed(name.strip()), weight) for name, weight in weights.items())
     return {name: weight for name, weight in named if name and weight > 0}
-
-
-def one_error(message: str) -> GetPydanticSchema:
-    """Makes a union fail with one message, where pydantic would give one for each member."""
-
-    def schema(source: Any, handler: Any) -> Any:
-        return {**handler(source), "custom_error_type": "invalid", "custom_error_message": message}
-
-    return GetPydanticSchema(schema)
 
 
 def _line(longest: int, shortest: int = 0) -> StringConstraints:

@@ -50,10 +50,11 @@ class _SingleCap(_Cap):
 
 class Tally:
     def __init__(
-        self, catalogue: Catalogue, caps: Sequence[tuple[str, int]], positions: Indices | None = None
+        self, catalogue: Catalogue | None, caps: Sequence[tuple[str, int]], positions: Indices | None = None
     ) -> None:
         """With `positions`, items are places among those, where -1 is an item that the catalogue lacks."""
-        self._caps, self._positions = [_cap(catalogue, *each) for each in caps], positions
+        self._caps = [] if catalogue is None else [_cap(catalogue, *each) for each in caps]
+        self._positions = positions
 
     def admit(self, items: Indices, room: int) -> list[int]:
         """Count up to `room` of these in turn, passing over any that would break a cap. Gives places."""

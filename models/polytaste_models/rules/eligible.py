@@ -21,6 +21,8 @@ def blocked_items(
     blocked = catalogue.hidden.values if filtered is None else filtered
     if query.categories:
         blocked = blocked | catalogue.outside(query.categories)
+    if query.taste:
+        blocked = blocked | catalogue.outside([query.taste])
     if query.only is not None:
         blocked, among = np.ones(len(blocked), np.bool_), blocked[query.only]
         blocked[query.only] = among

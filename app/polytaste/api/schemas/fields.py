@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from polytaste.store.records import one_error
+from polytaste.unions import one_error
 
 
 class Input(BaseModel):

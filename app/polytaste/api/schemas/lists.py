@@ -1,7 +1,7 @@
 """Responses of the routes that read and write users and items."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -12,6 +12,7 @@ Attributes = Annotated[
     dict[str, bool | int | float | str | datetime | list[str]],
     Field(description="A time is ISO 8601 text, in UTC.", examples=[{"price": 4.5, "in_stock": True}]),
 ]
+ShelfKind = Literal["for-you", "buy-again", "popular", "similar", "bought-together", "tastes"]
 
 
 class NamedItem(Output):
@@ -27,6 +28,7 @@ class Reason(Output):
 
 class ScoredItem(NamedItem):
     score: float = Field(description="Relevance. The order of a list is the re-ranker's.", examples=[0.83])
+    attributes: Attributes | None = Field(default=None, description="Those of `fields` that the item has.")
     reason: Reason | None = Field(default=None, description="Present with `explain`.")
 
 
@@ -62,6 +64,26 @@ class PopularList(ItemList):
     )
 
 
+class Shelf(PopularList):
+    kind: ShelfKind
+    title: str = Field(examples=["More Drama"])
+    taste: str | None = Field(default=None, description="Of a shelf of the kind `tastes`.")
+
+
+class Page(Output):
+    user_id: str | None
+    shelves: list[Shelf] = Field(description="In the order asked, with no item twice.")
+
+
+class Scenario(Output):
+    name: str = Field(examples=["home"])
+    params: dict[str, Any] = Field(examples=[{"n": 8, "filter": "in_stock"}])
+
+
+class Scenarios(Output):
+    scenarios: list[Scenario]
+
+
 class Batch(Output):
     results: list[ItemList] = Field(description="One list for each id, in the order asked.")
 
@@ -94,14 +116,6 @@ class ItemSummary(NamedItem):
 class ItemDetail(ItemSummary):
     text: str | None
     vector: list[float] | None
-
-
-class FoundItems(Output):
-    items: list[ItemSummary]
-
-
-class FoundUsers(Output):
-    user_ids: list[str]
 
 
 class ServedModel(Output):

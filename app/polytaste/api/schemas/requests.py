@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringC
 
 from polytaste.api.schemas import limits
 from polytaste.api.schemas.fields import Input, Lambda
-from polytaste.services.training.runs import NAME_PATTERN
-from polytaste.store.limits import MAX_ID_LENGTH, NO_CONTROL_CHARACTERS
+from polytaste.api.schemas.rules import RuleOptions, RulesInJson, Words, as_in, one_or_more, repeats
+from polytaste.store.limits import MAX_ID_LENGTH, MAX_INTERESTS, NAME_PATTERN, NO_CONTROL_CHARACTERS
 from polytaste.store.records import (
     Categories,
     EventRecord,
@@ -29,11 +29,25 @@ PathId = Annotated[
 ]
 PathModel = Annotated[str, Path(description="The model's name.", examples=["default"], **_NAME)]
 # JSON has one kind of number, so 10.0 is an integer.
-_WHOLE = BeforeValidator(lambda value: int(value) if type(value) is float and value.is_integer() else value)
-Count = Annotated[int, Field(ge=1, le=limits.MAX_N, description="How many items."), _WHOLE]
+WHOLE = BeforeValidator(lambda value: int(value) if type(value) is float and value.is_integer() else value)
+Count = Annotated[int, Field(ge=1, le=limits.MAX_N, description="How many items."), WHOLE]
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _EXCLUDE = "Items to leave out. `1,2` is two, unless an item has that id."
+
+
+Window = Annotated[
+    str,
+    Field(
+        pattern=r"^[1-9][0-9]{0,8}[smhdw]?$",
+        description="Count only the likes of the last `90s`, `30m`, `24h`, `7d` or `2w`. Left out: all.",
+        examples=["7d"],
+    ),
+]
+
+
+def seconds_of(window: str | None) -> int | None:
+    return int(window.rstrip("smhdw")) * _UNITS.get(window[-1], 1) if window else None
 
 
 def _short_parts(names: str) -> str:
@@ -48,7 +62,7 @@ Names = Annotated[
 """One name, or several with commas between them."""
 
 
-def _example(**fields: Any) -> ConfigDict:
+def example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
@@ -60,7 +74,7 @@ class ModelChoice(Input):
     model: Name = Field(default="default", description="Which named model answers.")
 
 
-class ListOptions(ModelChoice):
+class ListOptions(RuleOptions, ModelChoice):
     n: Count = 10
     algorithm: Algorithm | None = Field(default=None, description="The re-ranker. Left out: the model's own.")
     lambda_: Lambda | None = Field(
@@ -87,6 +101,9 @@ class ListOptions(ModelChoice):
         default=None,
         description="The moment to recommend for, from which recency and trends are measured. Left out: now.",
     )
+    interests: list[Words] = repeats(
+        MAX_INTERESTS, "Categories that stand in for a short history. Each gets a place.", "Drama"
+    )
 
 
 class PageQuery(ListOptions):
@@ -97,43 +114,33 @@ class PageQuery(ListOptions):
     )
 
 
-class PopularQuery(PageQuery):
-    window: str | None = Field(
-        default=None,
-        pattern=r"^[1-9][0-9]{0,8}[smhdw]?$",
-        description="Count only the likes of the last `90s`, `30m`, `24h`, `7d` or `2w`. Left out: all.",
-        examples=["7d"],
+class SimilarQuery(PageQuery):
+    user_id: Name | None = Field(
+        default=None, description="Whose tastes tilt the list, and whose seen items stay out."
     )
 
-    @property
-    def seconds(self) -> int | None:
-        return int(self.window.rstrip("smhdw")) * _UNITS.get(self.window[-1], 1) if self.window else None
+
+class PopularQuery(PageQuery):
+    window: Window | None = None
 
 
 class TastesQuery(ModelChoice):
     n: Count = Field(default=10, description="How many history items to name for each taste.")
 
 
-class SearchQuery(Input):
-    q: str = Field(default="", max_length=MAX_ID_LENGTH, description="What to look for.")
-    n: int = Field(default=20, ge=1, le=limits.MAX_SEARCH_RESULTS, description="At most this many results.")
-
-
-class _InJson(ListOptions):
-    """In a body an id may be a number, and one category needs no list."""
+class InJson(RulesInJson, ListOptions):
+    """In a body an id may be a number, and one value needs no list."""
 
     category: Annotated[
-        list[Name],
-        Field(max_length=limits.MAX_FILTER_VALUES),
-        BeforeValidator(
-            lambda value: [value] if isinstance(value, str) else value,
-            json_schema_input_type=Annotated[list[Name], Field(max_length=limits.MAX_FILTER_VALUES)] | Name,
-        ),
-    ] = Field(default_factory=list, description=ListOptions.model_fields["category"].description)
+        list[Name], Field(max_length=limits.MAX_FILTER_VALUES), one_or_more(Name, limits.MAX_FILTER_VALUES)
+    ] = as_in(ListOptions, "category")
     exclude: list[Id] = many(_EXCLUDE)
+    interests: Annotated[list[Words], Field(max_length=MAX_INTERESTS), one_or_more(Words, MAX_INTERESTS)] = (
+        as_in(ListOptions, "interests")
+    )
 
 
-class _Visit(Input):
+class Visit(Input):
     events: list[VisitorEvent] = Field(
         default=[],
         max_length=limits.MAX_VISITOR_EVENTS,
@@ -142,12 +149,14 @@ class _Visit(Input):
     )
 
 
-class VisitorBody(_InJson, PageQuery, _Visit):
-    model_config = _example(events=[{"item_id": "1"}, {"item_id": "2", "type": "purchase"}], n=10)
+class VisitorBody(InJson, PageQuery, Visit):
+    model_config = example(events=[{"item_id": "1"}, {"item_id": "2", "type": "purchase"}], n=10)
+
+    user_id: Id | None = Field(default=None, description="Whose stored history these events follow.")
 
 
-class BasketBody(_InJson, PageQuery):
-    model_config = _example(item_ids=["1", "2"], n=10)
+class BasketBody(InJson, PageQuery):
+    model_config = example(item_ids=["1", "2"], n=10)
 
     item_ids: list[Id] = Field(
         min_length=1,
@@ -160,25 +169,29 @@ class BasketBody(_InJson, PageQuery):
     )
 
 
-class VisitorTastesBody(TastesQuery, _Visit):
-    model_config = _example(events=[{"item_id": "1"}])
+class VisitorTastesBody(TastesQuery, Visit):
+    model_config = example(events=[{"item_id": "1"}])
 
 
-class BatchBody(_InJson):
-    model_config = _example(user_ids=["1", "2"], n=10)
+class BatchBody(InJson):
+    model_config = example(user_ids=["1", "2"], n=10)
 
     user_ids: list[Id] = Field(max_length=limits.MAX_BATCH_USERS, fail_fast=True)
 
 
 class Candidate(Input):
     item_id: Id
-    score: float = Field(allow_inf_nan=False, description="Higher is better, on any scale.")
+    score: float | None = Field(
+        default=None,
+        allow_inf_nan=False,
+        description="Higher is better, on any scale. Give none for the order of `user_id`.",
+    )
     categories: Categories | None = Field(default=None, description="Left out: those that the model knows.")
     vector: Vector | None = Field(default=None, description="Give one for every candidate, or for none.")
 
 
-class RerankBody(Input):
-    model_config = _example(
+class RerankBody(RulesInJson):
+    model_config = example(
         candidates=[
             {"item_id": "a", "score": 0.9, "categories": ["Drama"]},
             {"item_id": "b", "score": 0.8, "categories": ["Drama"]},
@@ -188,18 +201,24 @@ class RerankBody(Input):
     )
 
     candidates: list[Candidate] = Field(max_length=limits.MAX_CANDIDATES, fail_fast=True)
-    n: Count = 10
-    algorithm: Algorithm = "mmr"
-    lambda_: float = Field(default=0.5, alias="lambda", ge=0, le=1, description="The weight of diversity.")
+    n: Count = Field(default=10, description="How many items. Left out where there are no scores: up to 500.")
+    algorithm: Algorithm = Field(
+        default="mmr", description="Left out where there are no scores: the model's own."
+    )
+    lambda_: float = Field(
+        default=0.5, alias="lambda", ge=0, le=1, description="The weight of diversity. Likewise."
+    )
     tastes: Categories | None = Field(default=None, description="The categories to cover, with weights.")
-    user_id: Id | None = Field(default=None, description="Take `tastes` from this user's history.")
+    user_id: Id | None = Field(
+        default=None, description="Take `tastes` from this user's history or, without scores, the order."
+    )
     model: Name | None = Field(
         default=None, description="Whose catalogue to consult. Left out: `default`, if it is trained."
     )
 
 
 class EventsBody(Input):
-    model_config = _example(
+    model_config = example(
         events=[
             {"user_id": "1", "item_id": "2", "value": 5},
             {"user_id": "1", "item_id": "3", "type": "purchase", "event_id": "order-1001"},
@@ -210,20 +229,20 @@ class EventsBody(Input):
 
 
 class ItemsBody(Input):
-    model_config = _example(items=[{"item_id": "sku-9", "title": "Blue teapot", "categories": ["Kitchen"]}])
+    model_config = example(items=[{"item_id": "sku-9", "title": "Blue teapot", "categories": ["Kitchen"]}])
 
     items: list[ItemRecord] = Field(max_length=limits.MAX_WRITE_BATCH, fail_fast=True)
 
 
 class RatingScaleBody(Input):
-    model_config = _example(low=0, high=10)
+    model_config = example(low=0, high=10)
 
     low: Number
     high: Number
 
 
 class TrainBody(Input):
-    model_config = _example(name="default", recommender="plsa", pool="cs", params={"factors": 50})
+    model_config = example(name="default", recommender="plsa", pool="cs", params={"factors": 50})
 
     name: str = Field(default="default", pattern=NAME_PATTERN)
     recommender: Recommender | None = Field(default=None, description="Left out: as last trained, or `auto`.")
@@ -238,21 +257,21 @@ class JobsQuery(Input):
 
 
 class ActivateBody(Input):
-    model_config = _example(version=2)
+    model_config = example(version=2)
 
-    version: Annotated[int, Field(ge=1), _WHOLE]
+    version: Annotated[int, Field(ge=1), WHOLE]
 
 
 class PruneBody(Input):
-    model_config = _example(keep=3)
+    model_config = example(keep=3)
 
-    keep: Annotated[int, Field(ge=1, le=10_000), _WHOLE] = Field(
+    keep: Annotated[int, Field(ge=1, le=10_000), WHOLE] = Field(
         description="How many versions stay: the active one, then the newest."
     )
 
 
 class DefaultsBody(Input):
-    model_config = _example(algorithm="subprofile", **{"lambda": 0.5})
+    model_config = example(algorithm="subprofile", **{"lambda": 0.5})
 
     algorithm: Algorithm | None = Field(default=None, description="Left out: what training chose.")
     lambda_: Lambda | None = Field(default=None, alias="lambda", description="Left out: what training chose.")

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from polytaste.errors import NotFound, Unavailable
+from polytaste.errors import Unavailable
 from polytaste.services.serving.cursors import ItemHashes
 from polytaste.services.serving.people import People
 from polytaste.services.serving.popularity import Popularity
@@ -40,11 +40,6 @@ class View:
 
     def profile(self, user_id: str) -> Profile:
         return self.profiles.get(self.pipeline, user_id)
-
-    def similar(self, item_id: str) -> Profile:
-        if item_id not in self.pipeline.catalogue.ids or item_id in self.deleted:
-            raise NotFound(f"There is no item {item_id!r}.", field="item_id")
-        return self.pipeline.similar(item_id)
 
 
 class LiveModel:

@@ -16,6 +16,7 @@ from polytaste.settings import Settings
 from polytaste.store import artifacts, folders, jobs, versions
 from polytaste.store.database import Database
 from polytaste.store.jobs import Job, Lease, LeaseLost
+from polytaste.store.limits import NAME_PATTERN
 from polytaste.store.versions import Version
 from polytaste_models.errors import ModelError
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 HEARTBEAT_SECONDS = 1.0
 
 # Long enough for a database to restart, so that a finished training is not thrown away.
