@@ -6,7 +6,7 @@ import pytest
 from polytaste.errors import Conflict, InvalidInput
 from polytaste.services.exporting import export
 from polytaste.services.importing import Request, run, undo
-from polytaste.store import aliases, changes, events, rows, users
+from polytaste.store import aliases, changes, events, rows, scenarios, users
 from polytaste.store.database import Database
 from polytaste.store.records import UserRecord
 from tests.conftest import fresh_settings
@@ -137,6 +137,21 @@ def test_an_export_carries_exact_types_interests_and_visitors(database, other, t
     events.erase_user(database, "=u")
     run(database, Request(tmp_path / "files"))
     assert (known(database), merged(database)) == ({}, [])
+
+
+def test_an_export_carries_scenarios(database, other, tmp_path):
+    home = {"params": {"n": 8, "filter": "brand = 'O''Neill'"}, "goal": "clicks"}
+    with other.write() as connection:
+        changes.lock(connection)
+        scenarios.write(connection, "home", home)
+    export(other, tmp_path / "files")
+    assert run(database, Request(tmp_path / "files")).scenarios == 1
+    with database.read() as connection:
+        assert scenarios.read(connection) == {"home": home}
+    assert run(database, Request(tmp_path / "files")).import_id is None
+    (tmp_path / "files/scenarios.json").write_text('{"home": 1}')
+    with pytest.raises(InvalidInput, match=r"scenarios\.json is damaged"):
+        run(database, Request(tmp_path / "files"))
 
 
 def test_an_export_that_clashes_with_the_store_is_refused_in_a_dry_run(database, other, tmp_path):

@@ -180,6 +180,7 @@ def _describe(summary: "Summary", skipped_to: Path) -> Iterator[str]:
         "Item attributes": _typed(summary.item_attributes),
         "User attributes": _typed(summary.user_attributes),
         "Merged visitors": summary.merged_visitors and f"{summary.merged_visitors:,}",
+        "Scenarios": summary.scenarios and f"{summary.scenarios:,}",
         "Rating scale": summary.rating_scale and "{:g}:{:g}".format(*summary.rating_scale),
         "Times": summary.first_time and f"{summary.first_time:%F %R} to {summary.last_time:%F %R} UTC",
         "Without a time": summary.events_without_time and f"{summary.events_without_time:,} events",

@@ -1,4 +1,4 @@
-"""Writing the store out as CSV files that `polytaste import` reads back without loss."""
+"""Writing the store out as files that `polytaste import` reads back without loss."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,19 +10,20 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import orjson
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, Row, select
 
 from polytaste.errors import Conflict, Unavailable
 from polytaste.services import scratch, spreadsheet
-from polytaste.store import aliases, ratings, rows, snapshot, tables
+from polytaste.store import aliases, ratings, rows, scenarios, snapshot, tables
 from polytaste.store.database import Database
 from polytaste.store.forms import Form
 from polytaste.store.records import EVENT_DETAILS, ITEM_FIELDS, USER_FIELDS
 
 EVENTS, ITEMS, MANIFEST = "events.csv", "items.csv", "polytaste.json"
-USERS, ALIASES = "users.csv", "aliases.csv"
-_FILES = (ALIASES, USERS, ITEMS, EVENTS)
+USERS, ALIASES, SCENARIOS = "users.csv", "aliases.csv", "scenarios.json"
+_FILES = (SCENARIOS, ALIASES, USERS, ITEMS, EVENTS)
 _USER_PAGE = 2_000
 
 _UNWRITTEN_WITH_A_PRICE = (tables.items.c.position == 0) & tables.items.c.attributes.is_not(None)
@@ -35,6 +36,7 @@ class Manifest(BaseModel):
     users: int | None = None
     """Those that were written. This count and the following are None in an export that has no such files."""
     aliases: int | None = None
+    scenarios: int | None = None
     rating_scale: tuple[float, float] | None
     """The declared one."""
     inferred_scale: tuple[float, float] | None = None
@@ -83,11 +85,14 @@ def _write_all(connection: Connection, folder: Path) -> Manifest:
     gone = set(connection.scalars(select(tables.items.c.item_id).where(tables.items.c.deleted)))
     priced = set(connection.scalars(select(tables.items.c.item_id).where(_UNWRITTEN_WITH_A_PRICE)))
     merged = [(*map(spreadsheet.escape, pair), None) for pair in aliases.pairs(connection)]
+    saved = scenarios.read(connection)
+    (folder / SCENARIOS).write_bytes(orjson.dumps(saved, option=orjson.OPT_INDENT_2))
     manifest = Manifest(
         events=_write(folder / EVENTS, event_header, _event_rows(connection, current)),
         items=_write(folder / ITEMS, item_header, _item_rows(connection, gone, priced)) - len(gone | priced),
         users=_write(folder / USERS, ("user_id", *USER_FIELDS), _user_rows(connection)),
         aliases=_write(folder / ALIASES, ("alias", "user_id"), [merged]),
+        scenarios=len(saved),
         rating_scale=scale.bounds if scale.declared else None,
         inferred_scale=None if scale.declared else scale.bounds,
         early_ratings=scale.early,

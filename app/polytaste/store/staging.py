@@ -15,7 +15,19 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, exists, select, update
 
 from polytaste.errors import Unavailable
-from polytaste.store import aliases, bulk, changes, events, imports, items, ratings, rows, tables, users
+from polytaste.store import (
+    aliases,
+    bulk,
+    changes,
+    events,
+    imports,
+    items,
+    ratings,
+    rows,
+    scenarios,
+    tables,
+    users,
+)
 from polytaste.store.database import Database
 from polytaste.store.records import UserRecord
 from polytaste.store.tables import state
@@ -38,6 +50,7 @@ class Extras:
     """The ids of the items that an export's store had deleted."""
     prices: Mapping[str, float] = field(default_factory=dict)
     users: Iterable[Sequence[UserRecord]] = ()
+    scenarios: Mapping[str, dict[str, Any]] = field(default_factory=dict)
 
 
 _NO_EXTRAS = Extras()
@@ -142,6 +155,10 @@ class Stage:
             for records in extras.users:
                 if change := users.write(connection, records):
                     self.changed_users += len(change.users)
+            saved = scenarios.read(connection)
+            for name, definition in extras.scenarios.items():
+                if definition != saved.get(name):
+                    scenarios.write(connection, name, definition)
             ids = self._ids[: self.added]
             if ids:
                 events.publish(connection, ids, self._user_ids, self._item_ids)

@@ -4,11 +4,11 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import cast
+from typing import Any, TypeVar, cast
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from polytaste.errors import InvalidInput
 from polytaste.services import exporting
@@ -26,6 +26,10 @@ _GENRE_FLAGS = (
     "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western",
 )  # fmt: skip
 
+_MAX_JSON_BYTES = 50_000_000
+"""Of an export's manifest or scenarios, which are read whole."""
+
+Parsed = TypeVar("Parsed")
 Files = Mapping[str, File]
 
 
@@ -38,6 +42,7 @@ class Loaded:
     exported_scale: StoreScale | None = None
     users: Table | None = None
     aliases: Table | None = None
+    scenarios: Mapping[str, dict[str, Any]] = field(default_factory=dict)
 
 
 def load(space: Workspace) -> Loaded:
@@ -131,13 +136,7 @@ def _with_the_rest(space: Workspace, loaded: Loaded, folder: File) -> Loaded:
     """An export's rating scale and, if it is imported as a whole, the other files in its manifest."""
     if not (folder / exporting.MANIFEST).is_file():
         return loaded
-    with Source(folder / exporting.MANIFEST).bytes() as stream:
-        try:
-            manifest = exporting.Manifest.model_validate_json(stream.read(100_000))
-        except ValidationError as error:
-            raise InvalidInput(
-                f"{exporting.MANIFEST} is damaged or from a newer Polytaste: {explain(error)}."
-            ) from None
+    manifest = _json(Source(folder / exporting.MANIFEST), TypeAdapter(exporting.Manifest))
     loaded = replace(loaded, exported_scale=manifest.scale)
     if space.request.path is None or space.request.path.name == exporting.EVENTS:
         return loaded
@@ -148,11 +147,23 @@ def _with_the_rest(space: Workspace, loaded: Loaded, folder: File) -> Loaded:
         return Source(folder / name) if count and (folder / name).is_file() else None
 
     users, aliases = source(exporting.USERS, manifest.users), source(exporting.ALIASES, manifest.aliases)
+    scenarios = source(exporting.SCENARIOS, manifest.scenarios)
     return replace(
         loaded,
+        scenarios=_json(scenarios, TypeAdapter(dict[str, dict[str, Any]])) if scenarios else {},
         users=tables.load(space, users, USERS) if users else None,
         aliases=tables.load(space, aliases, ALIASES) if aliases else None,
     )
+
+
+def _json(source: Source, form: TypeAdapter[Parsed]) -> Parsed:
+    with source.bytes() as stream:
+        try:
+            return form.validate_json(stream.read(_MAX_JSON_BYTES))
+        except ValidationError as error:
+            raise InvalidInput(
+                f"{source.label} is damaged or from a newer Polytaste: {explain(error)}."
+            ) from None
 
 
 def _movielens_csv(space: Workspace, files: Files) -> Loaded:

@@ -194,6 +194,7 @@ class Summary(BaseModel):
     changed_users: int = 0
     merged_visitors: int = 0
     """Those of an export that the store had not merged."""
+    scenarios: int = 0
     notes: list[str] = []
     sample_events: list[dict[str, Any]] = []
     sample_items: list[dict[str, Any]] = []

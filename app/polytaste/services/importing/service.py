@@ -148,12 +148,12 @@ def _check(request: Request, progress: Progress | None, database: Database | Non
         _describe_items(space, items, deleted, summary)
         users = loaded.users and Users(space, loaded.users, database, summary)
         merges = visitors.to_merge(space, loaded.aliases, database) if loaded.aliases else {}
-        summary.merged_visitors = len(merges)
+        summary.merged_visitors, summary.scenarios = len(merges), len(loaded.scenarios)
         summary.files, summary.notes = list(map(tables.describe, space.tables)), space.notes
         space.bad_rows.report(summary, request.skipped_to)
         exported = loaded.exported_scale
         declared = request.rating_scale or (exported.bounds if exported and exported.declared else None)
-        extras = staging.Extras(deleted, paid, users.batches() if users else ())
+        extras = staging.Extras(deleted, paid, users.batches() if users else (), loaded.scenarios)
         yield _Checked(space, events, items, extras, merges, declared, summary)
 
 
