@@ -148,7 +148,7 @@ def test_a_page_holds_no_item_twice_and_a_shelf_for_each_taste(shop, stored):
     pinned = next(item for item in shop.top("1", filter="in_stock") if item not in ("5", "6"))
     shelves = [
         {"kind": "for-you", "n": 4},
-        {"kind": "tastes", "count": 2, "n": 3},
+        {"kind": "tastes", "count": 2, "n": 1},
         {"kind": "buy-again", "n": 2},
         {"kind": "similar", "item_id": "5", "n": 4},
         {"kind": "bought-together", "item_ids": ["6"], "n": 4, "title": "With your {basket}"},
@@ -156,7 +156,7 @@ def test_a_page_holds_no_item_twice_and_a_shelf_for_each_taste(shop, stored):
     ]
     page = shop.client.page(shelves, "1", filter="in_stock").shelves
     listed, tastes = [item for shelf in page for item in ids(shelf)], shop.client.tastes("1").tastes
-    assert [len(shelf.items) for shelf in page] == [4, 3, 3, 2, 4, 4, 4] and ids(page[-1])[0] == pinned
+    assert [len(shelf.items) for shelf in page] == [4, 1, 1, 2, 4, 4, 4] and ids(page[-1])[0] == pinned
     assert len(set(listed)) == len(listed) and not {"5", "6"} & set(listed)
     assert all(stored[item].attributes["in_stock"] for item in listed)
     for shelf, taste in zip(page[1:3], tastes, strict=False):

@@ -112,7 +112,7 @@ def _same(value: Any) -> Any:
     return value
 
 
-_CELLS: dict[type, Callable[[Any], str]] = {
+_CELLS: dict[type, Callable[[Any], Any]] = {
     str: spreadsheet.escape,
     bool: lambda flag: "true" if flag else "false",
     datetime: lambda moment: moment.isoformat().replace("+00:00", "Z"),

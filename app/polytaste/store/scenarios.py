@@ -39,7 +39,7 @@ def remove(database: Database, name: str) -> bool:
 def read(connection: Connection, names: Collection[str] | None = None) -> dict[str, Definition]:
     query = select(scenarios.c.name, scenarios.c.definition).order_by(scenarios.c.name)
     found = connection.execute(query if names is None else query.where(scenarios.c.name.in_(names)))
-    return dict(found.tuples().all())
+    return {name: definition for name, definition in found}  # noqa: C416
 
 
 def times(connection: Connection) -> dict[str, float]:
