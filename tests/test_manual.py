@@ -81,8 +81,9 @@ def folder(installation, tmp_path, monkeypatch):
 
 
 def test_the_pages_with_examples_are_those_that_are_run():
-    assert {name for name, page in PAGES.items() if commands(page)} == set(COMMAND_PAGES)
-    assert {name for name, page in PAGES.items() if blocks(page, "python")} == set(PYTHON_CHECKS)
+    """The two that are named here have tests of their own."""
+    assert {name for name, page in PAGES.items() if commands(page)} == {*COMMAND_PAGES, "shop.md"}
+    assert {name for name, page in PAGES.items() if blocks(page, "python")} == {*PYTHON_CHECKS, "people.md"}
 
 
 @pytest.mark.parametrize("name", COMMAND_PAGES)

@@ -12,6 +12,7 @@ import { readingOptions } from "./reading.js";
 const KINDS = [
   ["events", "Events: user, item, rating or quantity, time"],
   ["items", "Items: item, title, categories"],
+  ["users", "Users: user, and the columns that you name as attributes"],
   ["archive", "A MovieLens or Last.fm zip"],
 ];
 

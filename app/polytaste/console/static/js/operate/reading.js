@@ -5,8 +5,8 @@ import { fill, h } from "../dom.js";
 import { button, field, form, newId, options } from "../widgets.js";
 
 const ROLES = [
-  ..."user item value type timestamp event_id order price status".split(" "),
-  ..."title categories weight text vector hidden".split(" "),
+  ..."user item value type timestamp event_id order price line_total status".split(" "),
+  ..."title categories weight text vector hidden attributes interests".split(" "),
 ];
 
 const OPTIONS = [

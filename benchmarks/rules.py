@@ -1,0 +1,138 @@
+"""Lists under rules, and pages, beside plain lists. Needs `wrk`, and a home trained on complete-journey.
+
+    python benchmarks/rules.py --home trained
+
+docs/shop.md says how to make the home. A copy of it is served by one worker, over 16 connections, to
+random users with a random λ. Every item gets an `in_stock` first, and except in the first row, 50 changes of
+stock arrive each second, each in a request of its own. The rows take turns, and each has its median round.
+"""
+
+import argparse
+import shutil
+import statistics
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from serving import KEY, POLYTASTE, REQUESTS, Workload, load, open_store, server
+
+from polytaste.client import Client
+from polytaste.store import lookup
+
+CHANGES_A_SECOND, IN_STOCK, RARE_SHARE, WRITE_BATCH = 50, 0.9, 0.001, 10_000
+RULES = {
+    "filter": "in_stock AND price < 5 AND department <> 'DRUG GM'",
+    "boost": "CASE WHEN brand = 'Private' THEN 1.5 ELSE 1 END",
+    "cap": "manufacturer_id:3",
+}
+QUIET, PLAIN = "plain, with no changes of stock", "plain"
+
+
+@contextmanager
+def stock_changes(url, workload):
+    stop, sent, started = threading.Event(), [0], time.monotonic()
+
+    def write():
+        with Client(url, KEY, trust_env=False) as client:
+            while not stop.wait(started + sent[0] / CHANGES_A_SECOND - time.monotonic()):
+                client.put_items([workload.restocked()])
+                sent[0] += 1
+
+    thread = threading.Thread(target=write)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+    if (rate := sent[0] / (time.monotonic() - started)) < 0.95 * CHANGES_A_SECOND:
+        print(f"Only {rate:.0f} changes a second got through.")
+
+
+class Shop(Workload):
+    def __init__(self, home, n):
+        super().__init__(home)
+        self.n, self.stock = n, {item: self.random.random() < IN_STOCK for item in self.items}
+        self._turned = None
+        with open_store(home) as database:
+            items = lookup.find_items(database, limit=len(self.items))
+        self.sold = [item.item_id for item in items if "price" in item.attributes]
+        makers = Counter(item.attributes.get("manufacturer_id") for item in items)
+        self.rare = min(makers, key=lambda maker: abs(IN_STOCK * makers[maker] - RARE_SHARE * len(items)))
+
+    def restocked(self):
+        """An item's stock turns over, and at the next change back."""
+        item = self._turned or self.random.choice(self.items)
+        self._turned, self.stock[item] = None if self._turned else item, not self.stock[item]
+        return {"item_id": item, "attributes": {"in_stock": self.stock[item]}}
+
+    def pages(self, shelves):
+        bodies = ({"user_id": self.random.choice(self.users), "shelves": shelves()} for _ in range(REQUESTS))
+        return [
+            ("POST", "/v1/pages", {"n": self.n, "lambda": self.random.random(), **each}) for each in bodies
+        ]
+
+    def home_shelves(self):
+        return [
+            *({"kind": kind} for kind in ("for-you", "buy-again", "popular")),
+            {"kind": "tastes", "count": 3},
+        ]
+
+    def all_kinds(self):
+        item = self.random.choice(self.sold)
+        related = [{"kind": "similar", "item_id": item}, {"kind": "bought-together", "item_ids": [item]}]
+        return [*related, *self.home_shelves()[:3], {"kind": "tastes", "count": 1}]
+
+    def rows(self):
+        plain = self.reads(n=self.n)
+        return {
+            QUIET: plain,
+            PLAIN: plain,
+            "three-term filter, boost and cap": self.reads(n=self.n, **RULES),
+            "the same as a scenario": self.reads(n=self.n, scenario="rules"),
+            "a filter that passes 0.1%": self.reads(
+                n=self.n, filter=f"in_stock AND manufacturer_id = {self.rare}"
+            ),
+            "page: for you and five tastes": self.pages(
+                lambda: [{"kind": "for-you"}, {"kind": "tastes", "count": 5}]
+            ),
+            "page: for you, buy again, popular, three tastes": self.pages(self.home_shelves),
+            "page: one shelf of each of the six kinds": self.pages(self.all_kinds),
+        }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--home", type=Path, required=True)
+    parser.add_argument("--n", type=int, default=10, help="the items of a list or a shelf")
+    parser.add_argument("--seconds", type=int, default=4, help="for each row in each round")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        home = shutil.copytree(arguments.home, Path(scratch, "home"))
+        shop = Shop(home, arguments.n)
+        with (
+            server("Polytaste", home, POLYTASTE, "serve") as url,
+            Client(url, KEY, trust_env=False, timeout=120) as client,
+        ):
+            stock = [{"item_id": item, "attributes": {"in_stock": held}} for item, held in shop.stock.items()]
+            for start in range(0, len(stock), WRITE_BATCH):
+                client.put_items(stock[start : start + WRITE_BATCH])
+            client.put_scenario("rules", **RULES)
+            rows = shop.rows()
+            rates = {name: [] for name in rows}
+            for _ in range(arguments.rounds):
+                for name, requests in rows.items():
+                    with nullcontext() if name == QUIET else stock_changes(url, shop):
+                        rates[name].append(load(url, requests, arguments.seconds)["rate"])
+    plain = statistics.median(rates[PLAIN])
+    print("\n| Work | Requests/s | Share of plain | Cost in plain lists |\n" + "|---" * 4 + "|")
+    for name, rate in ((name, statistics.median(each)) for name, each in rates.items()):
+        print(f"| {name} | {rate:,.0f} | {rate / plain:.0%} | {plain / rate:.1f} |")
+
+
+if __name__ == "__main__":
+    main()
