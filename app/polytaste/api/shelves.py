@@ -21,7 +21,7 @@ _TITLES = {
     "bought-together": "Often bought together",
     "tastes": "More {taste}",
 }
-_ONLY_POPULAR, _TRENDING = "Popular now", "Trending"
+_ONLY_POPULAR, _TRENDING, _BY_EXAMPLE = "Popular now", "Trending", "Because you like {}"
 
 
 def ask(service: Service, body: PageBody) -> list[Asked]:
@@ -112,9 +112,9 @@ def _title(shelf: ShelfOptions, asked: Asked, answer: Json) -> str:
         title = _ONLY_POPULAR
     if shelf.item_id is not None and (anchor := catalogue.ids.position(shelf.item_id)) is not None:
         return title.replace("{item}", (catalogue.titles[anchor] or shelf.item_id).strip())
-    return title.replace("{taste}", _plain(answer["taste"])) if "taste" in answer else title
-
-
-def _plain(taste: str) -> str:
-    """A shelf is "More like Dune" also where that item is a lesser member of the taste."""
-    return (FIRST + taste.removeprefix(SECOND) if taste.startswith(SECOND) else taste).strip()
+    if (taste := answer.get("taste")) is None:
+        return title
+    # A mined taste is broader than the item that it is named after, so "More like" would promise too much.
+    if shelf.title is None and catalogue.trained.mined and taste.startswith((FIRST, SECOND)):
+        return _BY_EXAMPLE.format(taste.removeprefix(FIRST if taste.startswith(FIRST) else SECOND).strip())
+    return title.replace("{taste}", taste)

@@ -148,6 +148,8 @@ def facts(version: "Version") -> dict[str, str]:
         told["Chosen"] = " + ".join(map(_member, found.recipe.members))
     if sequence := found.sequence:
         told["Chosen"] = f"sequence model, {sequence.gain:.2f} times as good as ignoring order"
+        if sequence.attributes:
+            told["Attributes used"] = ", ".join(dict.fromkeys(each.name for each in sequence.attributes))
     if found.chosen:
         given = config["diversity"]
         lam = found.chosen.lam if given["lam"] is None else given["lam"]

@@ -1,6 +1,7 @@
 """Moving many rows at once, by the quickest road that each database has."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any, cast
 
 import orjson
@@ -26,6 +27,8 @@ _ROWS_PER_INSERT = 250
 
 def among(connection: Connection, column: Column[str], values: Collection[str]) -> ColumnElement[bool]:
     """`column IN values`, for any number of values."""
+    if len(values) == 1:
+        return column == next(iter(values))
     listed = _listed(connection, values)
     if connection.dialect.name == "sqlite":
         return column.in_(listed)
@@ -45,6 +48,14 @@ def _listed(connection: Connection, values: Collection[str]) -> Select[Any]:
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has the `on_conflict_*` methods."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+@cache
+def replacing(dialect: str, table: Table) -> Executable:
+    """An INSERT of whole rows that overwrites. Building it takes longer than running it."""
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    fields = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=fields)
 
 
 def add_missing(connection: Connection, key: Column[str], values: Collection[str]) -> None:

@@ -178,10 +178,8 @@ def _write(connection: Connection, before: Mapping[str, Item], after: Mapping[st
 
 
 def _replace(connection: Connection, whole: Sequence[Item], position: int, *, deleted: bool) -> None:
-    insert = bulk.upsert(connection, items)
-    fields = {column.name: insert.excluded[column.name] for column in items.c if not column.primary_key}
     values = [{**item._asdict(), "position": position, "deleted": deleted} for item in whole]
-    connection.execute(insert.on_conflict_do_update(index_elements=[items.c.item_id], set_=fields), values)
+    connection.execute(bulk.replacing(connection.dialect.name, items), values)
 
 
 def _vector_lengths(some: Iterable[Item]) -> dict[int, str]:

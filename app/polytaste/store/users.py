@@ -46,10 +46,9 @@ def write(connection: Connection, records: Iterable[UserRecord]) -> Change | Non
     changed = [user for user in whole if attributes.differ(user, before.get(user.user_id))]
     if not changed:
         return None
-    change, insert = changes.record(connection, "users"), bulk.upsert(connection, users)
-    fields = {name: insert.excluded[name] for name in ("position", *User._fields[1:])}
+    change = changes.record(connection, "users")
     values = [{**user._asdict(), "position": change.position} for user in changed]
-    connection.execute(insert.on_conflict_do_update(index_elements=[users.c.user_id], set_=fields), values)
+    connection.execute(bulk.replacing(connection.dialect.name, users), values)
     return change._replace(users=changed, user_kinds=attributes.kinds(connection, "user"))
 
 
