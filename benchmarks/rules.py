@@ -28,6 +28,7 @@ RULES = {
     "boost": "CASE WHEN brand = 'Private' THEN 1.5 ELSE 1 END",
     "cap": "manufacturer_id:3",
 }
+RELATED = ("similar", "bought-together")
 QUIET, PLAIN = "plain, with no changes of stock", "plain"
 
 
@@ -70,10 +71,13 @@ class Shop(Workload):
         return {"item_id": item, "attributes": {"in_stock": self.stock[item]}}
 
     def pages(self, shelves):
-        bodies = ({"user_id": self.random.choice(self.users), "shelves": shelves()} for _ in range(REQUESTS))
-        return [
-            ("POST", "/v1/pages", {"n": self.n, "lambda": self.random.random(), **each}) for each in bodies
-        ]
+        def body():
+            """Related items are asked for as they are by default, undiversified."""
+            lam = self.random.random()
+            own = [each if each["kind"] in RELATED else each | {"lambda": lam} for each in shelves()]
+            return {"user_id": self.random.choice(self.users), "n": self.n, "shelves": own}
+
+        return [("POST", "/v1/pages", body()) for _ in range(REQUESTS)]
 
     def home_shelves(self):
         return [

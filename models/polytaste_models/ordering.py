@@ -6,15 +6,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from polytaste_models.arrays.jit import Plain
 from polytaste_models.arrays.rows import Floats, Indices, Mask
 from polytaste_models.query import Profile, Query
 from polytaste_models.rerankers import Reranker
 from polytaste_models.rerankers.flagship import flagship, flagship_at_once
 from polytaste_models.rerankers.inputs import NO_CHANCES
+from polytaste_models.rerankers.room import NO_CAPS
 from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.packed import Boosts, Packed
 from polytaste_models.rules.filling import with_items
 from polytaste_models.supply import Supply, is_enough
+
+_NO_CAPS = NO_CAPS[:]
 
 
 class Plan(NamedTuple):
@@ -35,7 +39,8 @@ class Order(NamedTuple):
     """The taste that each was picked for, or -1. It and the candidates are there if the query explains."""
 
 
-def order(supply: Supply, profile: Profile, plan: Plan, packed: Packed) -> Order:
+def order(supply: Supply, profile: Profile, plan: Plan, packed: Packed, room: Plain = _NO_CAPS) -> Order:
+    """The default algorithm picks only what has `room`. That spares most second orders."""
     (query, _, lam, reranker), model, catalogue = plan, supply.model, supply.catalogue
     categories = catalogue.categories.of_items
     if (
@@ -46,7 +51,7 @@ def order(supply: Supply, profile: Profile, plan: Plan, packed: Packed) -> Order
     ):
         weights = model.ranker.table if model.ranker else NO_CHANCES
         return Order(
-            *flagship_at_once(packed.plain(categories), weights, model.variety[:], query.n, lam), lam
+            *flagship_at_once(packed.plain(categories), weights, model.variety[:], room, query.n, lam), lam
         )
     candidates = reranker.unpack(packed, categories)
     if lam == "auto":
@@ -55,8 +60,9 @@ def order(supply: Supply, profile: Profile, plan: Plan, packed: Packed) -> Order
         tastes = supply.tastes(supply.history(profile), len(catalogue.categories.names))
         candidates = candidates._replace(tastes=tastes.indices, weights=tastes.values)
     vectors = catalogue.vectors if by_vector(supply, query) else None
+    ranked = reranker.rank(candidates, model.ranker, model.variety, vectors)
     positions, served = reranker(
-        reranker.rank(candidates, model.ranker, model.variety, vectors), query.n, lam
+        ranked._replace(room=room) if reranker.pick is flagship else ranked, query.n, lam
     )
     return Order(candidates.items.take(positions), candidates.scores.take(positions), lam, candidates, served)
 
@@ -76,6 +82,7 @@ class Reordering:
     boosts: Boosts | None
     orders: list[tuple[Order, Packed]]
     """Each is added here."""
+    room: Plain
     _packed: Packed | None = None
 
     def order(self) -> Indices:
@@ -83,8 +90,14 @@ class Reordering:
         packed = self._packed = self._packed or supply.packed(
             profile, plan.query, self.blocked, plan.reranker, self.boosts
         )
-        self.orders.append((order(supply, profile, plan, packed), packed))
-        return self.orders[-1][0].items
+        found = order(supply, profile, plan, packed, self.room)
+        if len(found.items) < plan.query.n and plan.reranker.pick is flagship and len(self.room[2]):
+            # The candidates with room have run out. Those without show `capped` that it must look further.
+            found = order(supply, profile, plan, packed)
+        # What is kept of this order takes part in the next, though it has had its room.
+        self.room = _NO_CAPS
+        self.orders.append((found, packed))
+        return found.items
 
     def drop(self, among: Callable[[Indices], Indices]) -> None:
         assert self._packed is not None

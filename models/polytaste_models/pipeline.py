@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polytaste_models.arrays.rows import Floats
+from polytaste_models.arrays.rows import Floats, Indices
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.catalogue.tastes import taste_names
 from polytaste_models.catalogue.writing import name_items, resize_vectors, write_items
@@ -83,10 +83,10 @@ class Pipeline:
         profile.anchor, profile.barred = position, self.barred(user, seen)
         return profile
 
-    def barred(self, user: Profile | None, seen: Seen) -> list[int]:
+    def barred(self, user: Profile | None, seen: Seen) -> Indices | None:
         """The items that this user's history keeps out of a list."""
         history = self._history(user)
-        return [] if history is None else barred_items(history, seen).indices.tolist()
+        return None if history is None else barred_items(history, seen).indices
 
     def bought_together(self, item_ids: Iterable[str], user: Profile | None = None) -> Profile:
         """For what completes this basket, and `user`'s if they are known. Unknown items are left out."""

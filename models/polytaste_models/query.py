@@ -1,8 +1,8 @@
 """What a pipeline is asked, and what it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ class Profile:
     """The items that the list is to resemble or complete, and not to hold."""
     anchor: int | None = None
     """The item that a list of similar ones is for."""
-    barred: Sequence[int] = ()
+    barred: Indices | None = None
     """What the user's history rules out, where the list does not follow from that history."""
     scores: Floats | None = None
     """Of every item, from `related`, in place of the recommender's."""
@@ -81,6 +81,8 @@ class Query(NamedTuple):
     """The positions of the only items that may be listed."""
     taste: str | None = None
     """The category whose sub-profile the list is for. The few candidates that are kept for it will do."""
+    ranked: dict[Hashable, Any] | None = None
+    """Give the lists of one page the same empty dictionary, and kept candidates are ranked once."""
 
 
 class Reason(NamedTuple):

@@ -22,16 +22,17 @@ def steer(supply: Supply, profile: Profile, plan: Plan, rules: Rules) -> tuple[O
     catalogue, query, evaluator = supply.catalogue, plan.query, evaluator_of(supply.catalogue)
     setting = Setting(catalogue, rules, profile.anchor, query.at)
     blocked = blocked_items(catalogue, query, profile.anchors, evaluator.blocked(setting))
-    boosts, tally, orders = (
-        evaluator.boosts(setting),
-        Tally(catalogue, rules.caps),
-        list[tuple[Order, Packed]](),
-    )
+    boosts, tally = evaluator.boosts(setting), Tally(evaluator.room(setting))
+    orders: list[tuple[Order, Packed]] = []
 
     def best(n: int, blocked: Mask) -> list[int]:
         own = plan if n == query.n else plan._replace(query=query._replace(n=n))
-        return capped(Reordering(supply, profile, own, blocked, boosts, orders), n, tally)
+        return capped(Reordering(supply, profile, own, blocked, boosts, orders, tally.room), n, tally)
 
+    if not rules.pins and not rules.interests:
+        items = best(query.n, blocked)
+        last, packed = orders[-1]
+        return last if len(orders) == 1 else _as_one(items, orders), packed.likes
     pins = Pins.of(rules.pins, blocked, query.n, tally)
     blocked, room, shares = pins.taken_from(blocked), query.n - len(pins.placed), list[list[int]]()
     if rules.interests:
@@ -45,10 +46,8 @@ def steer(supply: Supply, profile: Profile, plan: Plan, rules: Rules) -> tuple[O
                 shares.append(best(wanted, blocked | catalogue.outside([interest])))
                 blocked = with_items(blocked, shares[-1])
     rest = best(room - sum(map(len, shares)), blocked)
-    last, packed = orders[-1]
-    if len(orders) == 1 and len(rest) == len(last.items) and not (pins.placed or pins.waiting):
-        return last, packed.likes
-    return _as_one(pins.among(woven(rest, shares) if shares else rest, query.n, tally), orders), packed.likes
+    items = pins.among(woven(rest, shares), query.n, tally)
+    return _as_one(items, orders), orders[-1][1].likes
 
 
 def _as_one(items: list[int], orders: list[tuple[Order, Packed]]) -> Order:

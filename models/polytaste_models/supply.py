@@ -7,8 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Floats, Indices, Mask
+from polytaste_models.arrays.dense import strike
+from polytaste_models.arrays.rows import Floats, Indices, Mask, Rows
 from polytaste_models.arrays.runner import Runner, spans
+from polytaste_models.arrays.top_k import top_k
 from polytaste_models.data.meaning import History
 from polytaste_models.fresh import Fresh
 from polytaste_models.query import Profile, Query
@@ -25,6 +27,8 @@ _CANDIDATES_PER_PLACE = 2
 """A re-ranker needs a choice, so it gets at least this many candidates for each place in the list."""
 _MOST_BLOCKED = 0.7
 """With a larger share of the catalogue filtered out, too few of a hundred candidates are left."""
+_SOME_LIKES = np.ones(1, np.int32)
+"""Such scores are more than popularity."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +38,10 @@ class Supply(Fresh):
     ) -> Packed:
         needed, depth = _needed(query, reranker), self.model.config.retrieval.candidates
         trending = self.trending(query) if profile.is_personal else None
-        if profile.barred:
+        if profile.barred is not None:
             blocked = with_items(blocked, profile.barred)
+        if profile.scores is not None and reranker is BASE_ORDER and not (boosts or query.explain):
+            return _best_of(profile.scores, blocked, max(needed, depth) if query.rules else needed)
         if needed <= depth and query.seen == "exclude" and profile.scores is None:
             row = self._precomputed_row(profile, trending)
             lists = self._precomputed(profile, row, query, blocked, needed) if row >= 0 else None
@@ -85,6 +91,14 @@ class Supply(Fresh):
         if boosts or len(packed.chances) or query.taste:
             packed = packed.boosted(boosts, depth)
         return packed if (deep and not boosts) or is_enough(packed, query, reranker) else None
+
+    def ranked(self, lists: CandidateLists, row: int, query: Query, blocked: Mask, depth: int) -> Packed:
+        if query.ranked is None:
+            return Fresh.ranked(self, lists, row, query, blocked, depth)
+        key = id(lists), row, depth, query.at
+        if (packed := query.ranked.get(key)) is None:
+            packed = query.ranked[key] = Fresh.ranked(self, lists, row, query, blocked, depth)
+        return Packed(lists, row, blocked, packed.chances, packed.depth)
 
     def candidates(self, profile: Profile, query: Query, blocked: Mask, reranker: Reranker) -> Candidates:
         return reranker.unpack(
@@ -216,6 +230,20 @@ class Supply(Fresh):
         return outranked(
             items, scores, place, unlisted, self.catalogue, since, proxy_trust(self.model.retriever.scorer)
         )
+
+
+def _best_of(scores: Floats, blocked: Mask, depth: int) -> Packed:
+    """Where the scores are given and are the order, nothing else of retrieval is needed."""
+    left, nothing = scores[None].copy(), Rows.empty(1, 0)
+    strike(left, blocked, nothing)
+    best = top_k(left, depth)
+    base = np.array([len(best.indices)], np.int32)
+    return Packed(
+        CandidateLists(best, base, _SOME_LIKES, nothing, nothing),
+        0,
+        blocked,
+        complete=len(best.indices) < depth,
+    )
 
 
 def is_enough(packed: Packed, query: Query, reranker: Reranker) -> bool:

@@ -21,8 +21,7 @@ from polytaste.store.records import VisitorEvent, composed
 from polytaste_models import Profile, Rules
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.attributes import NO_VALUES
-from polytaste_models.rules.caps import cap_name
-from polytaste_models.rules.evaluation import known_name, no_such
+from polytaste_models.rules.evaluation import cap_name, known_name, no_such
 from polytaste_models.rules.expression import Expression, Parameter, RuleError, parse
 
 _STEERING = frozenset(("filter", "boost", "pin", "cap", "fields", "interests", "scenario"))
@@ -69,9 +68,10 @@ def settle(scenarios: Scenarios, layers: Sequence[ListOptions]) -> tuple[ListOpt
     merged: dict[str, Any] = {}
     for layer in stack:
         given, saved, values = layer.model_fields_set, type(layer) is ScenarioParams, layer.__dict__
-        if not _SEEN.isdisjoint(given):
-            merged |= {name: values[name] for name in _SEEN}
-        merged |= {name: values[name] for name in given & _SHARED if values[name] is not None}
+        if len(stack) > 1:
+            if not _SEEN.isdisjoint(given):
+                merged |= {name: values[name] for name in _SEEN}
+            merged |= {name: values[name] for name in given & _SHARED if values[name] is not None}
         if layer.filter:
             filters.append(Given(layer.filter, saved))
         if layer.boost is not None:

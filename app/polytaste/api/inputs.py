@@ -1,6 +1,7 @@
 """Reading a request's path, query string and body, by the same rules on every route."""
 
 from collections.abc import Container, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -13,6 +14,8 @@ from polytaste.errors import InvalidInput
 
 _NOT_UTF8 = "The URL must be percent-encoded UTF-8."
 _MEBIBYTE = 2**20
+_CACHED_PARAMETERS = 256
+"""Unescaping a filter costs a tenth of a list, and a site sends the same few."""
 
 
 def path_values(escaped: Mapping[str, str]) -> dict[str, str]:
@@ -25,7 +28,7 @@ def path_values(escaped: Mapping[str, str]) -> dict[str, str]:
 def query_values(query_string: bytes, repeating: Container[str]) -> dict[str, Any]:
     """A list for each name that may repeat, and a string for any other."""
     try:
-        pairs = parse_qsl(query_string.decode(), keep_blank_values=True, errors="strict")
+        pairs = [pair for part in query_string.split(b"&") for pair in _decoded(part)]
     except UnicodeDecodeError:
         raise InvalidInput(_NOT_UTF8, field="url") from None
     values: dict[str, Any] = {}
@@ -37,6 +40,11 @@ def query_values(query_string: bytes, repeating: Container[str]) -> dict[str, An
         else:
             values[name] = value
     return values
+
+
+@lru_cache(_CACHED_PARAMETERS)
+def _decoded(parameter: bytes) -> list[tuple[str, str]]:
+    return parse_qsl(parameter.decode(), keep_blank_values=True, errors="strict")
 
 
 def limited(scope: Scope, receive: Receive, limit: int) -> Receive:

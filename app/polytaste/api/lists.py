@@ -20,6 +20,7 @@ from polytaste.errors import NotFound
 from polytaste.services.serving import View, cursors
 from polytaste.services.serving.popularity import Popular
 from polytaste_models import ItemList, Profile, Query
+from polytaste_models.arrays.rows import Indices
 from polytaste_models.data.trends import Trends
 from polytaste_models.names import Seen
 from polytaste_models.rerankers import EVERYTHING
@@ -121,9 +122,13 @@ def bought_together(
     return page(asked, asked.view.pipeline.bought_together(basket, user), user_id, adapt)
 
 
-def popular(asked: Asked, user_id: str | None = None, adapt: Adapt = None) -> Json:
+def popular(
+    asked: Asked, user_id: str | None = None, adapt: Adapt = None, barred: Indices | None = None
+) -> Json:
     found = _popular(asked.view, seconds_of(getattr(asked.options, "window", None)), asked.options.at)
-    answer = page(asked, found.profile, user_id, adapt)
+    profile = found.profile if barred is None else replace(found.profile, barred=barred)
+    answer = page(asked, profile, user_id, adapt)
+    found.profile.cached = profile.cached
     return answer | {"fallback": "all_time"} if found.empty_window else answer
 
 

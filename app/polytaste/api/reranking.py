@@ -15,6 +15,7 @@ from polytaste.api.service import Service
 from polytaste_models import Query, Rules, diversify
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask
 from polytaste_models.catalogue.catalogue import Catalogue
+from polytaste_models.rerankers.room import NO_CAPS
 from polytaste_models.rules.caps import Tally
 from polytaste_models.rules.evaluation import Setting, evaluator_of
 from polytaste_models.rules.filling import Pins, capped
@@ -38,10 +39,10 @@ def for_user(service: Service, body: RerankBody, user_id: str) -> Json:
     if len(items) < n and options.seen is None:
         listed = {item["item_id"] for item in items}
         shown = np.array([each.item_id in listed for each in body.candidates])
-        tally = Tally(catalogue, rules.caps, positions)
+        tally = Tally(evaluator_of(catalogue).room(Setting(catalogue, rules, None, None)), positions)
         tally.admit(np.flatnonzero(shown).astype(np.int32), n)
         left = np.flatnonzero(~shown & ~_blocked(asked, rules, positions)).astype(np.int32)
-        items += _items(asked, body.candidates, positions, left[tally.admit(left, n - len(items))].tolist())
+        items += _items(asked, body.candidates, positions, tally.admit(left, n - len(items)).tolist())
     return {"algorithm": answer["algorithm"], "lambda": answer["lambda"], "items": items}
 
 
@@ -75,7 +76,10 @@ def by_scores(service: Service, body: RerankBody) -> Json:
     ]
     vectors = [_moved(each.vector) for each in candidates if each.vector]
     places = {each.item_id: place for place, each in enumerate(candidates)}
-    tally = Tally(catalogue, rules.caps, positions)
+    tally = Tally(
+        NO_CAPS if catalogue is None else evaluator_of(catalogue).room(Setting(catalogue, rules, None, None)),
+        positions,
+    )
     pinned = (numbered(each, "@") for each in options.pin)
     pins = Pins.of(
         [(places[item], place) for item, place in pinned if item in places], blocked, options.n, tally

@@ -1,7 +1,8 @@
 """A page: several lists for one person, each without the items of those before it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 from polytaste.api import lanes, lists
 from polytaste.api.asking import Asked, make_rules, profile_of
@@ -39,13 +40,13 @@ def page(body: PageBody, asked: Sequence[Asked]) -> Json:
     # What the page is about is on it already, and a pinned item is kept for its own shelf.
     taken = [item for shelf in body.shelves for item in (*(shelf.item_ids or ()), shelf.item_id) if item]
     pins = [[numbered(pin, "@")[0] for pin in each.options.pin] for each in asked]
-    profiles, shelves = dict[str, Profile](), []
+    profiles, shelves, ranked = dict[str, Profile](), [], dict[Hashable, Any]()
     for turn, (shelf, each) in enumerate(zip(body.shelves, asked, strict=True)):
         view = each.view
         if view.name not in profiles:
             profiles[view.name] = profile_of(view, body.user_id, body.events, each.options.at)
         kept_for_later = [item for later in pins[turn + 1 :] for item in later if item not in pins[turn]]
-        answers = _lists(shelf, each, profiles[view.name], body.user_id, taken, kept_for_later)
+        answers = _lists(shelf, each, profiles[view.name], body.user_id, taken, kept_for_later, ranked)
         for answer in islice(answers, shelf.lists):
             lanes.checkpoint()
             taken += [item["item_id"] for item in answer["items"]]
@@ -61,26 +62,25 @@ def _lists(
     user_id: str | None,
     taken: list[str],
     kept: list[str],
+    ranked: dict[Hashable, Any],
 ) -> Iterator[Json]:
     """`taken` grows between two of them."""
     pipeline = asked.view.pipeline
 
     def without_taken(query: Query) -> Query:
-        positions = pipeline.catalogue.ids.positions(taken + kept)
-        return query._replace(exclude=[*query.exclude, *positions[positions >= 0].tolist()])
+        known = [
+            position for position in pipeline.catalogue.ids.positions(taken + kept).tolist() if position >= 0
+        ]
+        return query._replace(exclude=[*query.exclude, *known], ranked=ranked)
 
     if shelf.item_id is not None:
         yield lists.similar(asked, shelf.item_id, profile, user_id, without_taken)
     elif shelf.item_ids is not None:
         yield lists.bought_together(asked, shelf.item_ids, profile, user_id, without_taken)
     elif shelf.kind == "popular":
-        barred = pipeline.barred(profile, lists.seen_of(asked.options))
-
-        def without_seen(query: Query) -> Query:
-            pinned = [item for item, _ in query.rules.pins] if query.rules else []
-            return without_taken(query._replace(exclude=[*query.exclude, *set(barred).difference(pinned)]))
-
-        yield lists.popular(asked, user_id, without_seen)
+        yield lists.popular(
+            asked, user_id, without_taken, pipeline.barred(profile, lists.seen_of(asked.options))
+        )
     elif shelf.kind != "tastes":
         yield lists.page(asked, profile, user_id, without_taken)
     else:

@@ -5,6 +5,7 @@ import numpy as np
 from polytaste_models.arrays.jit import inner, kernel, leaf
 from polytaste_models.arrays.rows import Doubles, Indices, Offsets
 from polytaste_models.rerankers.inputs import new_picks
+from polytaste_models.rerankers.room import Room, fits, take_room
 from polytaste_models.rerankers.variety import SCREEN, Pairs, left_by
 from polytaste_models.retrieval.candidates import Candidates
 
@@ -27,9 +28,11 @@ def cascade(
     remaining: Doubles,
     n: int,
     pairs: Pairs | None = None,
+    room: Room | None = None,
 ) -> Indices:
     """Pick by own_i + Σ_c offer_ic m_c, then multiply each m_c by 1 − use_ic; m starts at `remaining`.
-    With `pairs`, a gain is also multiplied by what each earlier pick on its screen leaves of it.
+    With `pairs`, a gain is also multiplied by what each earlier pick on its screen leaves of it. With
+    `room` as well, a candidate that does not fit is passed over, and the picks may be fewer than n.
 
     Gains only fall, so a candidate is looked at again only if its last gain could still win.
     """
@@ -55,9 +58,17 @@ def cascade(
                         factor, kin[i] = left_by(pairs, i, picks[0, compared[i]], kin[i])
                         left[i], compared[i] = left[i] * factor, compared[i] + 1
                     gain *= left[i]
+                    if room is not None:  # noqa: SIM102
+                        if gain > top and not fits(room, pairs.items[i]):
+                            gain = -np.inf
                 bound[i] = gain
                 if gain > top:
                     best, top = i, gain
+        if pairs is not None:  # noqa: SIM102
+            if room is not None:
+                if top < 0 and len(room.left):
+                    return picks[:, :step].copy()
+                take_room(room, pairs.items[best])
         picks[0, step], bound[best], most = best, -np.inf, 0.0
         for entry in range(indptr[best], indptr[best + 1]):
             if _term(offers, tastes, remaining, entry) > most:

@@ -23,7 +23,7 @@ def by_distance(pick: Callable[[Floats, Coordinates, int, float], Indices]) -> P
 
     @wraps(pick)
     def rerank(ranked: Ranked, n: int, lam: float) -> Indices:
-        candidates, _, vectors, rows, _ = ranked
+        candidates, _, vectors, rows, *_ = ranked
         coordinates = rows, candidates.categories.indptr, candidates.categories.indices, vectors
         return compiled(candidates.scores[: candidates.base], coordinates, n, lam)
 

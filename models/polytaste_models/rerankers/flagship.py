@@ -21,6 +21,7 @@ from polytaste_models.ranking.ranker import FULL, PLAIN, chances_by
 from polytaste_models.ranking.relevance import presence, relative, taste_weights
 from polytaste_models.rerankers.cascade import ALPHA, cascade
 from polytaste_models.rerankers.inputs import Ranked
+from polytaste_models.rerankers.room import NO_CAPS, Room
 from polytaste_models.rerankers.variety import UNKNOWN_POPULARITY, Variety, pairs_of
 from polytaste_models.retrieval.candidates import Candidates, named
 from polytaste_models.retrieval.packed import unpacked
@@ -51,12 +52,12 @@ def _starts(candidates: Candidates) -> Doubles:
 
 
 def flagship(ranked: Ranked, n: int, lam: float) -> Indices:
-    return _pick(ranked.candidates.plain(), ranked.chances, ranked.variety, n, lam)
+    return _pick(ranked.candidates.plain(), ranked.chances, ranked.variety, ranked.room or NO_CAPS[:], n, lam)
 
 
 @kernel
 def flagship_at_once(
-    packed: Plain, weights: Doubles, variety: Plain, n: int, lam: float
+    packed: Plain, weights: Doubles, variety: Plain, room: Plain, n: int, lam: float
 ) -> tuple[Indices, Floats]:
     """Unpack, rank and pick in one call, since each call has a fixed cost. Gives items and scores.
 
@@ -66,12 +67,12 @@ def flagship_at_once(
     items, scores, n = plain[0], plain[1], min(n, plain[2])
     if n <= 0:
         return items[:0], scores[:0]
-    picks = _pick(plain, chances_by(plain, weights) if len(weights) else weights, variety, n, lam)[0]
+    picks = _pick(plain, chances_by(plain, weights) if len(weights) else weights, variety, room, n, lam)[0]
     return items[picks], scores[picks]
 
 
 @kernel
-def _pick(plain: Plain, chances: Doubles, plain_variety: Plain, n: int, lam: float) -> Indices:
+def _pick(plain: Plain, chances: Doubles, plain_variety: Plain, room: Plain, n: int, lam: float) -> Indices:
     candidates, variety = named(plain), Variety(*plain_variety)
     if not len(chances):
         chances = np.empty((2, len(candidates.items)))
@@ -99,4 +100,14 @@ def _pick(plain: Plain, chances: Doubles, plain_variety: Plain, n: int, lam: flo
     loss = -np.log(max(1 - lam, _LEAST_KEPT))
     losses = loss * variety.by_categories, loss * variety.by_title, loss * variety.by_vector
     pairs = pairs_of(candidates, owners, variety.signatures, losses)
-    return cascade(own, indptr, tastes, offers, uses, _starts(candidates), n, pairs)
+    return cascade(
+        own,
+        indptr,
+        tastes,
+        offers,
+        uses,
+        _starts(candidates),
+        n,
+        pairs,
+        Room(room[0], room[1], room[2].copy()),
+    )

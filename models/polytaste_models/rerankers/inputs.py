@@ -30,6 +30,8 @@ class Ranked(NamedTuple):
     """Where each of R is in `vectors`."""
     variety: Plain = ()
     """The model's `Variety`."""
+    room: Plain = ()
+    """The `Room` under a list's caps, for the one method that heeds it. That may then pick fewer than n."""
 
 
 Pick = Callable[[Ranked, int, float], Indices]

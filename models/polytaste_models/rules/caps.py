@@ -1,109 +1,69 @@
-"""Counting the items of a list against its caps. An item counts once for each value that it has."""
+"""From caps on attributes to groups of items, and counting a list against them."""
 
-from collections.abc import Callable, Hashable, Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Indices, Mask
-from polytaste_models.catalogue.attributes import NO_WORD, from_word
+from polytaste_models.arrays.rows import Indices, Rows, offsets, transpose
+from polytaste_models.catalogue.attributes import Attribute, from_word
 from polytaste_models.catalogue.catalogue import Catalogue
-from polytaste_models.rules.evaluation import known_name, no_such
-from polytaste_models.rules.expression import RuleError
+from polytaste_models.rerankers.room import Room, admit, without_room
 
-_FEW_VALUES = 8
-"""Up to here, comparing with each is quicker than `np.isin`."""
-
-
-class _Cap:
-    """Of a name that has any number of values an item."""
-
-    def __init__(self, most: int, values: Callable[[Indices], Sequence[Sequence[Hashable]]]) -> None:
-        self.most, self.values = most, values
-        self.counts: dict[Hashable, int] = {}
-        self.full: set[Any] = set()
-
-    def over(self, items: Indices) -> Mask:
-        return ~np.fromiter(map(self.full.isdisjoint, self.values(items)), np.bool_, len(items))
+CAPPED_FIELDS = ("title", "categories")
+"""Besides attributes, these can be capped."""
 
 
-class _SingleCap(_Cap):
-    """Of a column with one number an item."""
+def room_of(catalogue: Catalogue, caps: Sequence[tuple[str, int]]) -> Room:
+    """An item is in a group for each value that it has. The names must be as the catalogue has them."""
+    parts = [_groups(catalogue, name) for name, _ in caps]
+    left = np.repeat([min(most, len(catalogue)) for _, most in caps], [part.width for part in parts]).astype(
+        np.int32
+    )
+    rows = parts[0] if len(parts) == 1 else transpose(Rows.stack([transpose(part) for part in parts]))
+    return Room(rows.indptr, rows.indices, left)
 
-    def __init__(self, most: int, cells: Any, missing: int | None) -> None:
-        def values(items: Indices) -> list[Any]:
-            return [(cell,) if cell == cell != missing else () for cell in cells.take(items).tolist()]
 
-        super().__init__(most, values)
-        self._cells = cells
+def _groups(catalogue: Catalogue, name: str) -> Rows:
+    if name not in catalogue.attributes:
+        if name == "categories":
+            return catalogue.categories.of_items.to_rows()
+        return _of_texts([(title,) if title else () for title in catalogue.titles.to_list()])
+    attribute = catalogue.attributes[name]
+    cells = attribute.cells.values
+    if attribute.kind == "list":
+        return _of_lists(attribute).take(cells)
+    present = attribute.present(cells)
+    groups = (
+        cells[present] if attribute.words is not None else np.unique(cells[present], return_inverse=True)[1]
+    )
+    return Rows.of(offsets(present), groups, groups, groups.max(initial=0) + 1)
 
-    def over(self, items: Indices) -> Mask:
-        cells, (first, *others) = self._cells.take(items), self.full
-        if len(others) >= _FEW_VALUES:
-            return np.isin(cells, [first, *others])
-        found: Mask = cells == first
-        for value in others:
-            found |= cells == value
-        return found
+
+def _of_lists(attribute: Attribute) -> Rows:
+    """A row for each of its words."""
+    return _of_texts([from_word(word, "list") or () for word in attribute.words or ()])
+
+
+def _of_texts(texts: Sequence[Sequence[str]]) -> Rows:
+    numbers: dict[str, int] = {}
+    rows = [{numbers.setdefault(text, len(numbers)) for text in own} for own in texts]
+    groups = np.fromiter(chain.from_iterable(rows), np.int32)
+    return Rows.of(offsets(list(map(len, rows))), groups, groups, len(numbers))
 
 
 class Tally:
-    def __init__(
-        self, catalogue: Catalogue | None, caps: Sequence[tuple[str, int]], positions: Indices | None = None
-    ) -> None:
+    def __init__(self, room: Room, positions: Indices | None = None) -> None:
         """With `positions`, items are places among those, where -1 is an item that the catalogue lacks."""
-        self._caps = [] if catalogue is None else [_cap(catalogue, *each) for each in caps]
-        self._positions = positions
+        self.room, self._positions = (room.indptr, room.groups, room.left.copy()), positions
 
-    def admit(self, items: Indices, room: int) -> list[int]:
-        """Count up to `room` of these in turn, passing over any that would break a cap. Gives places."""
-        if not self._caps:
-            return list(range(min(len(items), room)))
-        known = items if self._positions is None else self._positions[items]
-        admitted: list[int] = []
-        for place, (item, *own) in enumerate(
-            zip(known.tolist(), *(cap.values(known) for cap in self._caps), strict=True)
-        ):
-            if len(admitted) == room:
-                break
-            pairs = list(zip(self._caps, own, strict=True)) if item >= 0 else []
-            if all(cap.full.isdisjoint(values) for cap, values in pairs):
-                admitted.append(place)
-                for cap, values in pairs:
-                    for value in values:
-                        count = cap.counts[value] = cap.counts.get(value, 0) + 1
-                        if count == cap.most:
-                            cap.full.add(value)
-        return admitted
+    def admit(self, items: Indices, most: int) -> Indices:
+        """Count up to `most` of these in turn, passing over any that would break a cap. Gives those."""
+        return items.take(admit(self.room, self._known(items), most))
 
     def over(self, items: Indices) -> Indices:
         """Those of these items that would now break a cap."""
-        known = items if self._positions is None else self._positions[items]
-        found = [cap.over(known) for cap in self._caps if cap.full]
-        return items[np.logical_or.reduce(found) & (known >= 0)] if found else items[:0]
+        return items[without_room(self.room, self._known(items))]
 
-
-def cap_name(catalogue: Catalogue, name: str) -> str | None:
-    return known_name(name, catalogue.attributes) or known_name(name, ("title", "categories"))
-
-
-def _cap(catalogue: Catalogue, given: str, most: int) -> _Cap:
-    if (name := cap_name(catalogue, given)) is None:
-        raise RuleError("cap", no_such("item", given, catalogue.attributes))
-    if most < 1:
-        raise RuleError("cap", "The count must be at least 1.")
-    if (attribute := catalogue.attributes.get(name)) is None:
-        return _Cap(most, lambda items: _own_field(catalogue, name, items))
-    cells, words = attribute.cells.values, attribute.words
-    if words is None or attribute.kind == "text":
-        return _SingleCap(most, cells, None if words is None else NO_WORD)
-    return _Cap(most, lambda items: [{*(from_word(word, "list") or ())} for word in words.take(cells[items])])  # type: ignore[misc]
-
-
-def _own_field(catalogue: Catalogue, name: str, items: Indices) -> Sequence[Sequence[Hashable]]:
-    if name == "title":
-        return [(title,) if title else () for title in catalogue.titles.take(items)]
-    rows = catalogue.categories.of_items.take(items.clip(min=0))
-    categories = rows.indices.tolist()
-    return [categories[start:stop] for start, stop in pairwise(rows.indptr.tolist())]
+    def _known(self, items: Indices) -> Indices:
+        return items if self._positions is None else self._positions.take(items)

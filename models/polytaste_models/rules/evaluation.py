@@ -1,4 +1,4 @@
-"""Running filters and boosts on the catalogue. A result is kept until a column that it read changes."""
+"""Running filters, boosts and caps on the catalogue. A result is kept until a column behind it changes."""
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -12,8 +12,10 @@ import numpy as np
 
 from polytaste_models.arrays.rows import Mask
 from polytaste_models.catalogue.catalogue import Catalogue
+from polytaste_models.rerankers.room import NO_CAPS, Room
 from polytaste_models.retrieval.packed import Boosts
-from polytaste_models.rules.expression import Expression, Fault, Name, Node, parse
+from polytaste_models.rules.caps import CAPPED_FIELDS, room_of
+from polytaste_models.rules.expression import Expression, Fault, Name, Node, RuleError, parse
 from polytaste_models.rules.operands import SORTS, Operand, Scanner, constant, of_ids
 from polytaste_models.rules.operations import Operations, truth
 from polytaste_models.rules.rules import Rules
@@ -23,9 +25,11 @@ R = TypeVar("R")
 MOST_BOOST = 1e9
 """Boosted scores must stay finite in 32 bits."""
 _KEPT_BYTES, _FEWEST_KEPT, _MOST_KEPT = 64 * 2**20, 16, 1_024
-"""For each model: results of up to four bytes an item, and as many tests of words."""
+"""For each model: results of about four bytes an item, and as many tests of words."""
 _QUICK_CELLS = 2_000_000
 """Items times operations that take about a millisecond."""
+_QUICK_GROUPS = 10_000
+"""So many items are sorted into the groups of a cap in about as long."""
 _OWN_FIELDS = ("item_id", "title", "categories")
 _UNKNOWN = constant(None)
 
@@ -73,6 +77,22 @@ class Evaluator:
         boost, size = parse(given, "boost") if isinstance(given, str) else given, len(setting.catalogue)
         return self._kept([boost], setting, size, lambda results: _located(boost, _boosts, results[0], size))
 
+    def room(self, setting: Setting) -> Room:
+        catalogue, rules = setting.catalogue, setting.rules
+        if not rules.caps:
+            return NO_CAPS
+        caps = [(_capped(catalogue, name, most), most) for name, most in rules.caps]
+        read = [
+            catalogue.categories if name == "categories" else _source(catalogue, name) for name, _ in caps
+        ]
+        slot = self._slot(tuple(caps))
+        if (entry := slot.entry) is None or entry[0] != read:
+            if len(catalogue) > _QUICK_GROUPS:
+                rules.before_slow_work()
+            entry = slot.entry = read, room_of(catalogue, caps)
+        room: Room = entry[1]
+        return room
+
     def _kept(
         self,
         expressions: Sequence[Expression],
@@ -117,6 +137,18 @@ def known_name(name: str, names: Iterable[str]) -> str | None:
     if name in names:
         return name
     return next((each for each in names if each.casefold() == name.casefold()), None)
+
+
+def cap_name(catalogue: Catalogue, name: str) -> str | None:
+    return known_name(name, catalogue.attributes) or known_name(name, CAPPED_FIELDS)
+
+
+def _capped(catalogue: Catalogue, given: str, most: int) -> str:
+    if (name := cap_name(catalogue, given)) is None:
+        raise RuleError("cap", no_such("item", given, catalogue.attributes))
+    if most < 1:
+        raise RuleError("cap", "The count must be at least 1.")
+    return name
 
 
 def no_such(owner: str, name: str, names: Iterable[str]) -> str:

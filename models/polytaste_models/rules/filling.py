@@ -33,7 +33,7 @@ def capped(orderer: Orderer, n: int, tally: Tally) -> list[int]:
         new = orderer.order()
         new = new[_others(new, kept)] if kept else new
         admitted = tally.admit(new, n - len(kept))
-        kept += new[admitted].tolist() if len(admitted) < len(new) else new.tolist()
+        kept += admitted.tolist()
         if len(kept) == n or len(admitted) == len(new):
             return kept
         orderer.drop(over)
@@ -59,7 +59,7 @@ class Pins(NamedTuple):
             met.add(item)
             if place > n:
                 found.waiting.append(item)
-            elif free <= n and tally.admit(np.array([item], np.int32), 1):
+            elif free <= n and len(tally.admit(np.array([item], np.int32), 1)):
                 found.placed[max(place, free)], free = item, max(place, free) + 1
         return found
 
@@ -72,7 +72,7 @@ class Pins(NamedTuple):
             others.insert(place - 1, item)
         if self.waiting and len(others) < n:
             waiting = np.array(self.waiting, np.int32)
-            others += waiting[tally.admit(waiting, n - len(others))].tolist()
+            others += tally.admit(waiting, n - len(others)).tolist()
         return others
 
 
