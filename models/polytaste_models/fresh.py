@@ -103,8 +103,15 @@ class Fresh:
         """For this query alone. `boosts`, a factor for each item, add candidates and change no score."""
         history, scores = self.history(profile), profile.scores
         if scores is None and query.seen == "only":
+            model, sequence = self.model, None if trending is None else self.model.sequence
+            if sequence and sequence.networks.own.weights.size:
+                scope = self.scope(history, blocked, "only", boosts)
+                if own := sequence.sources.retrieve_own(
+                    model.retriever, model.meaning, history, self.catalogue, scope, depth
+                ):
+                    return self.ranked(own, 0, query, blocked, depth)
             others = blocked | never_taken(history)
-            if trending is not None:
+            if sequence:
                 # The ranker learned with new items beside these, so only the user's other likes are kept out.
                 blocked = blocked.copy()
                 blocked[history.likes.indices] = others[history.likes.indices]

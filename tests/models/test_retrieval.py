@@ -9,6 +9,7 @@ import pytest
 from polytaste_models import Event, Item, Query, train
 from polytaste_models.arrays.top_k import sort_distinct
 from polytaste_models.ranking.boost import FLOOR, best_boosted
+from polytaste_models.ranking.network import NO_NETWORK
 from polytaste_models.retrieval import assortment
 from polytaste_models.retrieval.scores import score_items
 from polytaste_models.sequence.steps import Recent
@@ -144,3 +145,42 @@ def test_distinct_numbers_are_sorted(size):
     expected = sorted(numbers)
     sort_distinct(numbers)
     assert numbers.tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_own_items_alone_have_the_inputs_that_they_have_beside_new_ones(grocer, seed):
+    random = np.random.default_rng(seed)
+    supply, model = grocer.supply, grocer.model
+    profile, sources = somebody(grocer, random), model.sequence.sources
+    history, blocked = supply.history(profile), random.random(100) < random.choice([0, 0.3, 0.9])
+    depth, boosts = int(random.choice([3, 100])), random.choice([1, 1e4], 100).astype(np.float32)
+    scope = supply.scope(history, blocked, "only", boosts if seed % 2 else None)
+    alone = sources.retrieve_own(model.retriever, model.meaning, history, grocer.catalogue, scope, depth)
+    blocked = blocked.copy()
+    blocked[np.setdiff1d(history.likes.indices, history.seen.indices)] = True
+    beside = supply.retrieve(history, scope._replace(blocked=blocked), depth, True, None, sources.trending)
+    if alone is None:
+        assert not beside.likes[0]
+        return
+    own = slice(len(beside.items.indices) - len(beside.inputs.own), None)
+    np.testing.assert_equal(
+        (alone.items.indices, alone.likes, alone.tastes, alone.inputs.factors, alone.inputs[3:]),
+        (
+            beside.items.indices[own],
+            beside.likes,
+            beside.tastes,
+            beside.inputs.factors[own],
+            beside.inputs[3:],
+        ),
+    )
+    np.testing.assert_allclose(alone.inputs.retrieved.astype(int), beside.inputs.retrieved[own], atol=1)
+
+
+def test_buy_again_retrieves_new_items_only_for_the_network_that_ranks_them(grocer):
+    sequence, nothing = grocer.model.sequence, np.zeros(100, np.bool_)
+    sequence = replace(sequence, networks=sequence.networks._replace(own=NO_NETWORK))
+    shared = replace(grocer, model=replace(grocer.model, sequence=sequence))
+    own = set(grocer.supply.history(grocer.profile("0")).seen.indices)
+    assert set(made(grocer, grocer.profile("0"), nothing, 100, seen="only").found) == own
+    assert set(made(shared, shared.profile("0"), nothing, 100, seen="only").found) > own
+    assert set(shared.recommend(shared.profile("0"), Query(100, seen="only")).items) == own

@@ -19,9 +19,12 @@ _TINY = np.float32(1e-30)
 def describe(
     lists: Plain, plain_recent: Plain, sources: Plain, content: Plain, catalogue: Plain, history: Plain
 ) -> tuple[Bytes, Mask, Doubles]:
-    """The `RETRIEVED` bytes of each candidate, whether it is a newcomer, and each user's latest time."""
+    """The `RETRIEVED` bytes of each candidate, whether it is a newcomer, and each user's latest time.
+
+    `lists` end with each user's best score, if that may belong to no candidate.
+    """
     items, tastes, of_tastes = Rows(*lists[0]), Rows(*lists[1]), Rows(*lists[2])
-    columns, (links, counts) = Rows(*lists[3]), lists[4]
+    columns, (links, counts), peaks = Rows(*lists[3]), lists[4], lists[5]
     (unit, linear, vectors, of_items), (words, own_vectors, scales) = sources, content
     (likes, weights, totals, last_step), (events, times, liked) = plain_recent, history
     recent = Recent(stand_ins(Rows(*likes), catalogue)[0], weights, totals, last_step)
@@ -38,6 +41,8 @@ def describe(
     latest = np.zeros(len(totals))
     for user in range(len(totals)):
         span, best = range(items.indptr[user], items.indptr[user + 1]), _TINY
+        if len(peaks):
+            best = max(best, peaks[user])
         for entry in span:
             best = max(best, items.values[entry])
         for entry in span:

@@ -8,12 +8,14 @@ import numpy as np
 from polytaste_models.arrays.jit import Plain
 from polytaste_models.arrays.rows import Floats, Indices, Rows
 from polytaste_models.arrays.top_k import top_k
+from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.meaning import History, Meaning
 from polytaste_models.ranking.inputs import Inputs
 from polytaste_models.retrieval.assortment import Assortments
 from polytaste_models.retrieval.candidates import CandidateLists
 from polytaste_models.retrieval.retriever import Retriever, Scope
 from polytaste_models.retrieval.scores import as_trained
+from polytaste_models.sequence.again import around_own, taken
 from polytaste_models.sequence.describing import describe
 from polytaste_models.sequence.embedding import Embedding
 from polytaste_models.sequence.linear import Linear
@@ -25,7 +27,8 @@ from polytaste_models.sequence.traits import Traits
 
 _LEADERS = 1_000
 """So many of the trending items are kept in order. Few users and filters rule out most of them."""
-_NO_BOOSTS, _NO_LEADERS = np.empty(0, np.float32), np.empty(0, np.int32)
+_NO_BOOSTS = _NO_PEAKS = np.empty(0, np.float32)
+_NO_LEADERS = np.empty(0, np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +70,7 @@ class Sources:
             (scope.blocked, scope.barred[:], tired, averse),
         )
         own = Own.of(history, meaning, eligible, scope.boosts, self.repeat_rates, depth)
-        latest, trained, log = (recent.likes[:], *recent[1:]), catalogue.trained, history.events
-        columns = (
-            trained.popularity,
-            catalogue.revisions.values,
-            catalogue.proxies.spans[:],
-            catalogue.categories.of_items[:],
-        )
+        latest, columns = (recent.likes[:], *recent[1:]), _columns(catalogue)
         leaders = self._leaders if trending is self.trending else _NO_LEADERS
         items, placed, base, tastes, lists, factors = select(
             links[0],
@@ -85,20 +82,65 @@ class Sources:
             columns,
             (depth, retriever.most_tastes, retriever.taste_depth),
         )
-        described = trained.descriptions
+        lists_of = items, tastes, lists, placed, links, _NO_PEAKS
+        inputs = self._inputs(lists_of, factors, own, latest, history, catalogue, columns)
+        found = CandidateLists(Rows(*items), base, liked, Rows(*tastes), Rows(*lists), inputs)
+        if self.traits:
+            self.traits.scale(factors, found.items, inputs.own_indptr, recent)
+        return found
+
+    def retrieve_own(
+        self,
+        retriever: Retriever,
+        meaning: Meaning,
+        history: History,
+        catalogue: Catalogue,
+        scope: Scope,
+        depth: int,
+    ) -> CandidateLists | None:
+        """Only what one user has taken, with the inputs that it has beside new items. None without links."""
+        recent, likes, categories = Recent.of(history, meaning), history.likes, catalogue.categories
+        known, indptr = catalogue.in_trained_items(recent.likes), self.links.mixed.indptr
+        if not np.count_nonzero(indptr.take(known.indices + 1) - indptr.take(known.indices)):
+            return None
+        eligible = taken(likes.indices, history.seen.indices, scope.blocked)
+        own = Own.of(history, meaning, eligible, scope.boosts, self.repeat_rates, depth)
+        best, tastes, factors = around_own(
+            self._links[0],
+            (known[:], likes[:], own.items[1]),
+            (scope.blocked, scope.barred[:], scope.factors[:], scope.aversions[:]),
+            (categories.of_items[:], categories.members[:]),
+            retriever.most_tastes,
+        )
+        # A like has no score from retrieval, and is in no sub-profile's list.
+        items = Rows(own.items[0], own.items[1], np.zeros(len(factors), np.float32), likes.width)
+        lists = Rows.empty(len(tastes[1]), len(factors))
+        lists_of = items[:], tastes, lists[:], items[:], self._links, best
+        latest = recent.likes[:], *recent[1:]
+        inputs = self._inputs(lists_of, factors, own, latest, history, catalogue, _columns(catalogue))
+        liked = np.array([len(recent.likes.indices)], np.int32)
+        return CandidateLists(items, np.zeros(1, np.int32), liked, Rows(*tastes), lists, inputs)
+
+    def _inputs(
+        self,
+        lists: Plain,
+        factors: Floats,
+        own: Own,
+        recent: Plain,
+        history: History,
+        catalogue: Catalogue,
+        columns: Plain,
+    ) -> Inputs:
+        described, log = catalogue.trained.descriptions, history.events
         retrieved, newcomers, times = describe(
-            (items, tastes, lists, placed, links),
-            latest,
+            lists,
+            recent,
             self._for_describing,
             (described.words[:], described.vectors, described.vector_weights),
             columns,
             (log.indptr, log.time, history.likes.indptr),
         )
-        inputs = Inputs(retrieved, factors, newcomers, times, own.items[0], own.inputs, own.days_since)
-        found = CandidateLists(Rows(*items), base, liked, Rows(*tastes), Rows(*lists), inputs)
-        if self.traits:
-            self.traits.scale(factors, found.items, inputs.own_indptr, recent)
-        return found
+        return Inputs(retrieved, factors, newcomers, times, own.items[0], own.inputs, own.days_since)
 
     @cached_property
     def _links(self) -> Plain:
@@ -114,3 +156,12 @@ class Sources:
         of_items = np.pad(np.column_stack((self.likes, self.usual / self.usual.mean())), ((0, 1), (0, 0)))
         linear = self.linear.weights, self.linear.units, self.linear.slots
         return self.links.unit, linear, self.embedding.vectors, of_items
+
+
+def _columns(catalogue: Catalogue) -> Plain:
+    return (
+        catalogue.trained.popularity,
+        catalogue.revisions.values,
+        catalogue.proxies.spans[:],
+        catalogue.categories.of_items[:],
+    )
