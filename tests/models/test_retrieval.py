@@ -8,6 +8,7 @@ import pytest
 
 from polytaste_models import Event, Item, Query, train
 from polytaste_models.arrays.top_k import sort_distinct
+from polytaste_models.data.histories import EventLog, number_pairs
 from polytaste_models.ranking.boost import FLOOR, best_boosted
 from polytaste_models.ranking.network import NO_NETWORK
 from polytaste_models.retrieval import assortment
@@ -184,3 +185,11 @@ def test_buy_again_retrieves_new_items_only_for_the_network_that_ranks_them(groc
     assert set(made(grocer, grocer.profile("0"), nothing, 100, seen="only").found) == own
     assert set(made(shared, shared.profile("0"), nothing, 100, seen="only").found) > own
     assert set(shared.recommend(shared.profile("0"), Query(100, seen="only")).items) == own
+
+
+@pytest.mark.parametrize("width", [1, 63, 64, 65, 1_000, 100_000])
+@pytest.mark.parametrize("events", [0, 5, 700])
+def test_pairs_are_numbered_in_the_order_of_their_items(width, events):
+    items, zeros = np.random.default_rng(width).integers(width, size=events), np.zeros(events)
+    pairs, _ = number_pairs(EventLog.of(1, zeros, items, zeros, zeros, zeros), width)
+    assert pairs.tolist() == np.unique(items, return_inverse=True)[1].tolist()

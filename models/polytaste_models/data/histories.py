@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from polytaste_models.arrays.bits import ones
 from polytaste_models.arrays.ids import PackedIds
 from polytaste_models.arrays.jit import inner, kernel, leaf
 from polytaste_models.arrays.rows import Doubles, Floats, Indices, Mask, Offsets, gather, offsets
@@ -97,6 +98,8 @@ class Histories:
             kept = ~np.isin(columns[0], self.erased)
             columns = [column[kept] for column in columns]
         item, type, value, time = columns
+        if not len(later):
+            return EventLog(np.array([0, len(item)], np.int64), item, type, value, time)
         return EventLog(*_merged(item, type, value, time, later))
 
     def _columns(self) -> tuple[tuple[NDArray[Any], Any], ...]:
@@ -144,10 +147,26 @@ def distinct_items(items: Indices, slots: Indices, found: Indices) -> int:
         if not (0 <= slots[item] < count and found[slots[item]] == item):
             found[count], slots[item] = item, count
             count += 1
-    sort_distinct(found[:count])
+    # Sorting compares all pairs, several at once, and marking reads a bit for every item of the catalogue.
+    if count * count < len(slots) // 4:
+        sort_distinct(found[:count])
+    else:
+        _sort_by_marking(found[:count], len(slots))
     for slot in range(count):
         slots[found[slot]] = slot
     return count
+
+
+@inner
+def _sort_by_marking(items: Indices, width: int) -> None:
+    words, one, end = np.zeros(width // 64 + 1, np.uint64), np.uint64(1), 0
+    for item in items:
+        words[item >> 6] |= one << np.uint64(item & 63)
+    for place in range(len(words)):
+        word = words[place]
+        while word:
+            items[end], end = 64 * place + ones(~word & (word - one)), end + 1
+            word &= word - one
 
 
 @kernel

@@ -50,9 +50,11 @@ def _habits(
     found: Habits,
 ) -> None:
     log, likes, seen = EventLog(*events), Rows(*plain_likes), Rows(*plain_seen)
-    slots, counted = np.full(likes.width, -1, np.int32), np.full(len(found), -1, np.int32)
+    slots, counted = np.empty(likes.width, np.int32), np.full(len(found), -1, np.int32)
     for user in range(len(log.indptr) - 1):
         first, back, time, latest = likes.indptr[user], -1, 0.0, 0.0
+        for item in log.item[log.indptr[user] : log.indptr[user + 1]]:
+            slots[item] = -1
         for entry in range(first, likes.indptr[user + 1]):
             slots[likes.indices[entry]], found[entry]["strength"] = entry, likes.values[entry]
         for item in seen.indices[seen.indptr[user] : seen.indptr[user + 1]]:

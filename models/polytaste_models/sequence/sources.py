@@ -114,7 +114,7 @@ class Sources:
         )
         # A like has no score from retrieval, and is in no sub-profile's list.
         items = Rows(own.items[0], own.items[1], np.zeros(len(factors), np.float32), likes.width)
-        lists = Rows.empty(len(tastes[1]), len(factors))
+        lists = Rows(np.zeros(len(tastes[1]) + 1, np.int64), items.indices[:0], factors[:0], len(factors))
         lists_of = items[:], tastes, lists[:], items[:], self._links, best
         latest = recent.likes[:], *recent[1:]
         inputs = self._inputs(lists_of, factors, own, latest, history, catalogue, _columns(catalogue))

@@ -98,7 +98,7 @@ def _recent(events: Plain, liking: Mask, plain_likes: Plain) -> Plain:
             strengths[likes.indices[entry]] = min(likes.values[entry] / usual, _STRONGEST)
         for event in range(log.indptr[user + 1] - 1, log.indptr[user] - 1, -1):
             item = log.item[event]
-            if liking[event] and strengths[item] > 0 and end - indptr[user] < _MOST_RECENT:
+            if liking[event] and strengths[item] > 0:
                 if end == indptr[user]:
                     last_step[user, 1] = strengths[item]
                 elif log.time[event] != time and time == time:
@@ -111,6 +111,8 @@ def _recent(events: Plain, liking: Mask, plain_likes: Plain) -> Plain:
                     weights[end, k] = strengths[item] * fade[k]
                     totals[user, k] += weights[end, k]
                 strengths[item], end = 0, end + 1
+                if end - indptr[user] == _MOST_RECENT:
+                    break
         for k in range(FADES):
             scale = np.float32(totals[user, k] ** -_EVENING)
             for entry in range(indptr[user], end):
