@@ -15,10 +15,12 @@ from polytaste_models.rerankers.inputs import NO_CHANCES
 from polytaste_models.rerankers.room import NO_CAPS
 from polytaste_models.retrieval.candidates import Candidates
 from polytaste_models.retrieval.packed import Boosts, Packed
-from polytaste_models.rules.filling import with_items
+from polytaste_models.rules.filling import also_blocked
 from polytaste_models.supply import Supply, is_enough
 
 _NO_CAPS = NO_CAPS[:]
+_QUICK_ORDERS = 5
+"""Each interest and each round of a cap is an order, which may need candidates of its own."""
 
 
 class Plan(NamedTuple):
@@ -87,6 +89,8 @@ class Reordering:
 
     def order(self) -> Indices:
         supply, profile, plan = self.supply, self.profile, self.plan
+        if len(self.orders) == _QUICK_ORDERS and plan.query.rules:
+            plan.query.rules.before_slow_work()
         packed = self._packed = self._packed or supply.packed(
             profile, plan.query, self.blocked, plan.reranker, self.boosts
         )
@@ -102,8 +106,8 @@ class Reordering:
     def drop(self, among: Callable[[Indices], Indices]) -> None:
         assert self._packed is not None
         self._packed = self._packed._replace(
-            blocked=with_items(self._packed.blocked, among(self._packed.found))
+            blocked=also_blocked(self._packed.blocked, among(self._packed.found))
         )
         if not is_enough(self._packed, self.plan.query, self.plan.reranker):
             eligible = np.flatnonzero(~self.blocked).astype(np.int32)
-            self.blocked, self._packed = with_items(self.blocked, among(eligible)), None
+            self.blocked, self._packed = also_blocked(self.blocked, among(eligible)), None

@@ -9,7 +9,7 @@ from polytaste_models.retrieval.packed import Packed
 from polytaste_models.rules.caps import Tally
 from polytaste_models.rules.eligible import blocked_items
 from polytaste_models.rules.evaluation import Setting, evaluator_of
-from polytaste_models.rules.filling import Pins, capped, with_items, woven
+from polytaste_models.rules.filling import Pins, also_blocked, capped, woven
 from polytaste_models.rules.rules import Rules
 from polytaste_models.supply import Supply
 
@@ -44,7 +44,7 @@ def steer(supply: Supply, profile: Profile, plan: Plan, rules: Rules) -> tuple[O
             # What one interest cannot fill goes to those after it.
             if wanted := -(-(places - sum(map(len, shares))) // (len(rules.interests) - turn)):
                 shares.append(best(wanted, blocked | catalogue.outside([interest])))
-                blocked = with_items(blocked, shares[-1])
+                blocked = also_blocked(blocked, shares[-1])
     rest = best(room - sum(map(len, shares)), blocked)
     items = pins.among(woven(rest, shares), query.n, tally)
     return _as_one(items, orders), orders[-1][1].likes

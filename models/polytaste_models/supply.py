@@ -19,7 +19,7 @@ from polytaste_models.retrieval.candidates import CandidateLists, Candidates
 from polytaste_models.retrieval.packed import Boosts, Packed, count_left
 from polytaste_models.retrieval.reuse import Cached, outranked
 from polytaste_models.retrieval.scores import proxy_trust
-from polytaste_models.rules.filling import with_items
+from polytaste_models.rules.filling import also_blocked
 
 R = TypeVar("R")
 
@@ -39,7 +39,7 @@ class Supply(Fresh):
         needed, depth = _needed(query, reranker), self.model.config.retrieval.candidates
         trending = self.trending(query) if profile.is_personal else None
         if profile.barred is not None:
-            blocked = with_items(blocked, profile.barred)
+            blocked = also_blocked(blocked, profile.barred)
         if profile.scores is not None and reranker is BASE_ORDER and not (boosts or query.explain):
             return _best_of(profile.scores, blocked, max(needed, depth) if query.rules else needed)
         if needed <= depth and query.seen == "exclude" and profile.scores is None:
@@ -75,8 +75,6 @@ class Supply(Fresh):
     ) -> Packed | None:
         items, depth = lists.retrieved(row)[0], self.model.config.retrieval.candidates
         deep = len(items) - self._count_blocked(items, blocked) >= max(_needed(query, reranker), 1)
-        if deep and query.rules is None:
-            return self.ranked(lists, row, query, blocked, depth)
         if not deep:
             # Only a ranker, or a sub-profile, can vouch for the candidates beyond R.
             found = lists.items.row(row)[0]
@@ -86,9 +84,8 @@ class Supply(Fresh):
             ):
                 return None
         packed = self.ranked(lists, row, query, blocked, depth)
-        if deep and not boosts and not query.rules.caps:  # type: ignore[union-attr]
-            return packed
-        if boosts or len(packed.chances) or query.taste:
+        # With caps, `is_enough` will be asked again.
+        if boosts or not deep or (len(packed.chances) and query.rules and query.rules.caps):
             packed = packed.boosted(boosts, depth)
         return packed if (deep and not boosts) or is_enough(packed, query, reranker) else None
 

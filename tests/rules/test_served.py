@@ -173,7 +173,12 @@ def test_a_strangers_page_is_honest_about_what_it_knows(shop):
         ("Popular now", 10),
         ("Buy it again", 0),
     ]
-    for shelf in {"kind": "similar"}, {"kind": "popular", "count": 2}, {"kind": "best"}:
+    for shelf in (
+        {"kind": "similar"},
+        {"kind": "popular", "count": 2},
+        {"kind": "best"},
+        {"kind": "tastes", "count": 5, "n": 500},
+    ):
         assert refusal(shop.client.page, [shelf]).status == 422
 
 

@@ -120,6 +120,8 @@ def make_rules(asked: Asked, user_id: str | None, profile: Profile | None, shown
 
 
 def _parsed(given: Given, parameter: Parameter) -> Expression:
+    if len(given.text) > costs.QUICK_RULES and not given.saved:
+        leave_the_event_loop()
     return parse(given.text, parameter, given.saved)
 
 

@@ -14,7 +14,7 @@ QUICK_CURSOR = 2_000
 QUICK_N = 50
 """Up to here a list is made from kept candidates, and the slowest re-ranker takes 0.15 ms."""
 QUICK_RULES = 500
-"""Characters of a filter and a boost, which take a millisecond or two to parse."""
+"""Characters of a filter or a boost, which take a millisecond or two to parse."""
 QUICK_PAGE = 100
 """The items of a page's shelves together."""
 QUICK_BODY_BYTES = 16 * 2**10
@@ -37,12 +37,7 @@ def of_list(n: int) -> Lane:
 
 def of_options(options: ListOptions) -> Lane | None:
     """Where a list with these parameters is made. None is the event loop."""
-    slow = (
-        options.explain
-        or options.n > QUICK_N
-        or len(options.__dict__.get("cursor") or "") > QUICK_CURSOR
-        or len(options.filter or "") + len(options.boost or "") > QUICK_RULES
-    )
+    slow = options.explain or options.n > QUICK_N or len(options.__dict__.get("cursor") or "") > QUICK_CURSOR
     return of_list(options.n) if slow else None
 
 

@@ -7,9 +7,11 @@ from typing import Any
 from polytaste.api import lanes, lists
 from polytaste.api.asking import Asked, make_rules, profile_of
 from polytaste.api.lists import Json
+from polytaste.api.schemas.limits import MAX_PAGE_ITEMS
 from polytaste.api.schemas.rules import numbered
 from polytaste.api.schemas.shelves import PageBody, ShelfOptions
 from polytaste.api.service import Service
+from polytaste.errors import InvalidInput
 from polytaste.services.serving import View
 from polytaste_models import Profile, Query
 from polytaste_models.catalogue.naming import FIRST, SECOND
@@ -33,6 +35,11 @@ def ask(service: Service, body: PageBody) -> list[Asked]:
         if shelf.kind == "buy-again":
             options = options.model_copy(update={"seen": "only"})
         found.append(Asked(views.setdefault(view.name, view), options, steering))
+    if (
+        sum(each.options.n * shelf.lists for each, shelf in zip(found, body.shelves, strict=True))
+        > MAX_PAGE_ITEMS
+    ):
+        raise InvalidInput(f"shelves: A page holds at most {MAX_PAGE_ITEMS:,} items.", field="shelves")
     return found
 
 

@@ -64,7 +64,7 @@ class Pins(NamedTuple):
         return found
 
     def taken_from(self, blocked: Mask) -> Mask:
-        return with_items(blocked, [*self.placed.values(), *self.waiting])
+        return also_blocked(blocked, [*self.placed.values(), *self.waiting])
 
     def among(self, others: list[int], n: int, tally: Tally) -> list[int]:
         """Where the others run out, the pins move up, and those of later pages follow."""
@@ -76,7 +76,7 @@ class Pins(NamedTuple):
         return others
 
 
-def with_items(blocked: Mask, items: Sequence[int] | Indices) -> Mask:
+def also_blocked(blocked: Mask, items: Sequence[int] | Indices) -> Mask:
     if len(items):
         blocked = blocked.copy()
         blocked[items] = True
