@@ -32,6 +32,7 @@ def declare(endpoint, route_class=FastRoute, **options):
 
 def test_only_lists_and_events_take_the_fast_path():
     assert {route.name for route in routes_of(ROUTERS) if isinstance(route, FastRoute)} == {
+        "page",
         *("recommend", "recommend_for_visitor", "recommend_batch", "similar", "bought_together", "popular"),
         *("tastes", "visitor_tastes", "rerank", "add_events"),
     }

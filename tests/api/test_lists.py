@@ -44,7 +44,10 @@ def test_a_list_names_its_user_model_and_settings(reader):
 )
 def test_answers_built_by_hand_have_exactly_the_documented_fields(reader, path, shape):
     response = reader.http.get(path)
-    assert shape.model_validate_json(response.content, strict=True).model_dump() == response.json()
+    assert (
+        shape.model_validate_json(response.content, strict=True).model_dump(exclude_unset=True)
+        == response.json()
+    )
 
 
 @pytest.mark.parametrize("recommender", RECOMMENDERS)

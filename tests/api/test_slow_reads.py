@@ -8,8 +8,7 @@ from select import select
 
 import pytest
 
-from polytaste.api import lists
-from polytaste.api.routes import rerank
+from polytaste.api import lists, reranking
 from tests.api.site import ids, refusal
 from tests.faults.processes import until
 
@@ -47,7 +46,7 @@ class Gate:
 def gate(monkeypatch):
     gate = Gate()
     monkeypatch.setattr(lists, "item_list", gate.before(lists.item_list, lambda *given: given[2].n))
-    monkeypatch.setattr(rerank, "diversify", gate.before(rerank.diversify, lambda *_, n, **__: n))
+    monkeypatch.setattr(reranking, "diversify", gate.before(reranking.diversify, lambda *_, n, **__: n))
     yield gate
     gate.opened.set()
 

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polytaste_models import Item, ModelError
-from polytaste_models.rules.expression import MAX_DEPTH, MAX_LENGTH, MAX_OPERATIONS, RuleError, parse
+from polytaste_models.rules.expression import MAX_DEPTH, MAX_LENGTH, MAX_OPERATIONS, RuleError
+from polytaste_models.rules.rules import parse
 from tests.models.planted import planted, quick
 from tests.rules.shop import COUNTRIES, NOW, WORDS, factors, passing, with_attributes
 

@@ -22,7 +22,8 @@ from polytaste_models import Profile, Rules
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.attributes import NO_VALUES
 from polytaste_models.rules.evaluation import cap_name, known_name, no_such
-from polytaste_models.rules.expression import Expression, Parameter, RuleError, parse
+from polytaste_models.rules.expression import Expression, Parameter, RuleError
+from polytaste_models.rules.rules import parse
 
 _STEERING = frozenset(("filter", "boost", "pin", "cap", "fields", "interests", "scenario"))
 _SHARED = frozenset(ScenarioParams.model_fields) - {"scenario"}

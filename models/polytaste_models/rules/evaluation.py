@@ -15,10 +15,10 @@ from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.rerankers.room import NO_CAPS, Room
 from polytaste_models.retrieval.packed import Boosts
 from polytaste_models.rules.caps import CAPPED_FIELDS, room_of
-from polytaste_models.rules.expression import Expression, Fault, Name, Node, RuleError, parse
+from polytaste_models.rules.expression import Expression, Fault, Name, Node, RuleError
 from polytaste_models.rules.operands import SORTS, Operand, Scanner, constant, of_ids
 from polytaste_models.rules.operations import Operations, truth
-from polytaste_models.rules.rules import Rules
+from polytaste_models.rules.rules import Rules, parse
 
 R = TypeVar("R")
 

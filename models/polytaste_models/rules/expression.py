@@ -1,15 +1,12 @@
 """A `filter` or a `boost`, once it is parsed: a small tree that knows nothing of SQL."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from polytaste_models.errors import ModelError
 
 MAX_LENGTH, MAX_DEPTH, MAX_OPERATIONS = 4_000, 20, 200
 """Characters; brackets, CASEs and signs inside one another; and operators. Each is a pass over the items."""
-_CACHED = 1_024
-"""A shop has far fewer rules, but some write a value of the moment into theirs."""
 _SHOWN = 24
 """Characters that an error quotes."""
 
@@ -58,19 +55,3 @@ class Expression:
     operations: int
     saved: bool
     """A saved rule was checked then. It outlives the last holder of an attribute, which is then missing."""
-
-
-@lru_cache(_CACHED)
-def parse(text: str, parameter: Parameter, saved: bool = False) -> Expression:
-    # Importing the parser takes a tenth of a second, which most commands can spare.
-    from polytaste_models.rules.parsing import tree_of
-
-    try:
-        root = tree_of(text)
-        nodes = [root]
-        for node in nodes:
-            nodes += node.operands
-    except Fault as fault:
-        raise fault.located(parameter, text) from None
-    names = dict.fromkeys(node.detail for node in nodes if node.operation == "name")
-    return Expression(parameter, text, root, tuple(names), sum(bool(node.operands) for node in nodes), saved)

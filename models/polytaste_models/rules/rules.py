@@ -1,10 +1,14 @@
 """How a shop steers one list."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from polytaste_models.data.attributes import NO_VALUES, Kind, Values, kind_of
-from polytaste_models.rules.expression import Expression
+from polytaste_models.rules.expression import Expression, Fault, Parameter
+
+_CACHED = 1_024
+"""A shop has far fewer rules, but some write a value of the moment into theirs."""
 
 
 class Rules(NamedTuple):
@@ -28,3 +32,19 @@ class Rules(NamedTuple):
     @property
     def kinds_of_user(self) -> Mapping[str, Kind]:
         return self.user_kinds or {name: kind_of(value) for name, value in self.user.items()}
+
+
+@lru_cache(_CACHED)
+def parse(text: str, parameter: Parameter, saved: bool = False) -> Expression:
+    # Importing the parser takes a tenth of a second, which most commands can spare.
+    from polytaste_models.rules.parsing import tree_of
+
+    try:
+        root = tree_of(text)
+        nodes = [root]
+        for node in nodes:
+            nodes += node.operands
+    except Fault as fault:
+        raise fault.located(parameter, text) from None
+    names = dict.fromkeys(node.detail for node in nodes if node.operation == "name")
+    return Expression(parameter, text, root, tuple(names), sum(bool(node.operands) for node in nodes), saved)

@@ -15,7 +15,7 @@ from polytaste.api.schemas.shelves import PathScenario, ScenarioBody, ScenarioPa
 from polytaste.api.service import Service
 from polytaste.store import scenarios
 from polytaste_models import Profile
-from polytaste_models.rules.expression import parse
+from polytaste_models.rules.rules import parse
 
 router = APIRouter(route_class=Route, tags=["Scenarios"], dependencies=[ADMIN_KEY])
 
