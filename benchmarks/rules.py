@@ -14,15 +14,17 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from serving import KEY, POLYTASTE, REQUESTS, Workload, load, open_store, server
 
 from polytaste.client import Client
-from polytaste.store import lookup
+from polytaste.store import lookup, scenarios
 
 CHANGES_A_SECOND, IN_STOCK, RARE_SHARE, WRITE_BATCH = 50, 0.9, 0.001, 10_000
+WRITERS = 32
 RULES = {
     "filter": "in_stock AND price < 5 AND department <> 'DRUG GM'",
     "boost": "CASE WHEN brand = 'Private' THEN 1.5 ELSE 1 END",
@@ -33,23 +35,24 @@ QUIET, PLAIN = "plain, with no changes of stock", "plain"
 
 
 @contextmanager
-def stock_changes(url, workload):
-    stop, sent, started = threading.Event(), [0], time.monotonic()
+def stock_changes(url, shop):
+    """Each is sent when it is due, however long the one before takes."""
+    stop, sent, started = threading.Event(), [], time.monotonic()
+    with Client(url, KEY, trust_env=False) as client, ThreadPoolExecutor(1 + WRITERS) as pool:
 
-    def write():
-        with Client(url, KEY, trust_env=False) as client:
-            while not stop.wait(started + sent[0] / CHANGES_A_SECOND - time.monotonic()):
-                client.put_items([workload.restocked()])
-                sent[0] += 1
+        def send():
+            while not stop.wait(started + len(sent) / CHANGES_A_SECOND - time.monotonic()):
+                sent.append(pool.submit(client.put_items, [shop.restocked()]))
 
-    thread = threading.Thread(target=write)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-    if (rate := sent[0] / (time.monotonic() - started)) < 0.95 * CHANGES_A_SECOND:
+        pool.submit(send)
+        try:
+            yield
+        finally:
+            stop.set()
+            rate = sum(each.done() for each in sent) / (time.monotonic() - started)
+    for each in sent:
+        each.result()
+    if rate < 0.95 * CHANGES_A_SECOND:
         print(f"Only {rate:.0f} changes a second got through.")
 
 
@@ -57,7 +60,6 @@ class Shop(Workload):
     def __init__(self, home, n):
         super().__init__(home)
         self.n, self.stock = n, {item: self.random.random() < IN_STOCK for item in self.items}
-        self._turned = None
         with open_store(home) as database:
             items = lookup.find_items(database, limit=len(self.items))
         self.sold = [item.item_id for item in items if "price" in item.attributes]
@@ -65,9 +67,8 @@ class Shop(Workload):
         self.rare = min(makers, key=lambda maker: abs(IN_STOCK * makers[maker] - RARE_SHARE * len(items)))
 
     def restocked(self):
-        """An item's stock turns over, and at the next change back."""
-        item = self._turned or self.random.choice(self.items)
-        self._turned, self.stock[item] = None if self._turned else item, not self.stock[item]
+        item = self.random.choice(self.items)
+        self.stock[item] = not self.stock[item]
         return {"item_id": item, "attributes": {"in_stock": self.stock[item]}}
 
     def pages(self, shelves):
@@ -118,6 +119,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         home = shutil.copytree(arguments.home, Path(scratch, "home"))
         shop = Shop(home, arguments.n)
+        with open_store(home) as database:
+            scenarios.put(database, "rules", {"params": RULES})
         with (
             server("Polytaste", home, POLYTASTE, "serve") as url,
             Client(url, KEY, trust_env=False, timeout=120) as client,
@@ -125,7 +128,6 @@ def main():
             stock = [{"item_id": item, "attributes": {"in_stock": held}} for item, held in shop.stock.items()]
             for start in range(0, len(stock), WRITE_BATCH):
                 client.put_items(stock[start : start + WRITE_BATCH])
-            client.put_scenario("rules", **RULES)
             rows = shop.rows()
             rates = {name: [] for name in rows}
             for _ in range(arguments.rounds):

@@ -30,11 +30,10 @@ def declare(endpoint, route_class=FastRoute, **options):
     APIRouter(route_class=route_class, dependencies=[READ_KEY]).post("/v1/shelf", **options)(endpoint)
 
 
-def test_only_lists_and_events_take_the_fast_path():
+def test_only_lists_and_live_writes_take_the_fast_path():
     assert {route.name for route in routes_of(ROUTERS) if isinstance(route, FastRoute)} == {
-        "page",
         *("recommend", "recommend_for_visitor", "recommend_batch", "similar", "bought_together", "popular"),
-        *("tastes", "visitor_tastes", "rerank", "add_events"),
+        *("tastes", "visitor_tastes", "rerank", "page", "add_events", "put_items"),
     }
 
 

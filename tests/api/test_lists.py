@@ -40,14 +40,11 @@ def test_a_list_names_its_user_model_and_settings(reader):
 
 @pytest.mark.parametrize(
     ("path", "shape"),
-    [("/v1/users/1/recommendations?explain=true", ItemList), ("/v1/users/1/tastes", Tastes)],
+    [("/v1/users/1/recommendations?explain=true&fields=*", ItemList), ("/v1/users/1/tastes", Tastes)],
 )
 def test_answers_built_by_hand_have_exactly_the_documented_fields(reader, path, shape):
     response = reader.http.get(path)
-    assert (
-        shape.model_validate_json(response.content, strict=True).model_dump(exclude_unset=True)
-        == response.json()
-    )
+    assert shape.model_validate_json(response.content, strict=True).model_dump() == response.json()
 
 
 @pytest.mark.parametrize("recommender", RECOMMENDERS)

@@ -1,4 +1,4 @@
-"""The route class of lists and events: `APIRouter(route_class=FastRoute)`.
+"""The route class of lists and live writes: `APIRouter(route_class=FastRoute)`.
 
 FastAPI's way of calling an endpoint costs more than making a list, so the gateway calls these itself, and
 FastAPI only describes them. An endpoint takes at most the service, path parameters, one model of the query

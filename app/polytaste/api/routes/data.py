@@ -1,19 +1,18 @@
-"""Writing, finding and erasing items, and the rating scale."""
+"""Finding and erasing items, and the rating scale."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from pydantic import FiniteFloat, TypeAdapter
 
-from polytaste.api.access import ADMIN_KEY, READ_KEY, WRITE_KEY
+from polytaste.api.access import ADMIN_KEY, READ_KEY
 from polytaste.api.openapi import failures
 from polytaste.api.paging import Pager
 from polytaste.api.routing import Injected, Route
 from polytaste.api.schemas.admin import RatingScale
-from polytaste.api.schemas.limits import MAX_BULK_BODY_BYTES
-from polytaste.api.schemas.lists import ItemDetail, ItemSummary, Written
+from polytaste.api.schemas.lists import ItemDetail, ItemSummary
 from polytaste.api.schemas.people import FoundItems, SearchQuery
-from polytaste.api.schemas.requests import ItemsBody, Name, PathId, RatingScaleBody
+from polytaste.api.schemas.requests import Name, PathId, RatingScaleBody
 from polytaste.api.service import Service
 from polytaste.errors import NotFound
 from polytaste.store import items, lookup, ratings
@@ -22,14 +21,6 @@ from polytaste.store.search import Place, Popularity, Search, unranked
 router = APIRouter(route_class=Route, tags=["Data"], dependencies=[READ_KEY])
 
 _ITEMS = Pager[Place | None](TypeAdapter(tuple[int, FiniteFloat, Name]))
-
-
-@router.put("/v1/items", dependencies=[WRITE_KEY], max_body_size=MAX_BULK_BODY_BYTES)
-def put_items(service: Injected, body: ItemsBody) -> Written:
-    """Add or change items, all or none. An omitted field keeps its value."""
-    change = items.put(service.database, body.items)
-    service.serving.take(change)
-    return Written(accepted=len(body.items), changed=len(change.items) if change else 0)
 
 
 @router.get("/v1/items")
