@@ -80,16 +80,21 @@ class Shop(Workload):
 
         return [("POST", "/v1/pages", body()) for _ in range(REQUESTS)]
 
-    def home_shelves(self):
-        return [
-            *({"kind": kind} for kind in ("for-you", "buy-again", "popular")),
-            {"kind": "tastes", "count": 3},
-        ]
-
     def all_kinds(self):
         item = self.random.choice(self.sold)
         related = [{"kind": "similar", "item_id": item}, {"kind": "bought-together", "item_ids": [item]}]
-        return [*related, *self.home_shelves()[:3], {"kind": "tastes", "count": 1}]
+        others = [{"kind": kind} for kind in ("for-you", "buy-again", "popular")]
+        return [*related, *others, {"kind": "tastes", "count": 1}]
+
+    def one_by_one(self):
+        """What `all_kinds` stands for, through each list's own route."""
+        user, item, category = map(self.random.choice, (self.users, self.sold, self.categories))
+        return [
+            ("GET", f"/v1/items/{item}/similar?n={self.n}&user_id={user}", None),
+            ("POST", "/v1/bought-together", {"item_ids": [item], "user_id": user, "n": self.n}),
+            ("GET", f"/v1/popular?n={self.n}", None),
+            *(self.read(user, n=self.n, **more) for more in ({}, {"seen": "only"}, {"category": category})),
+        ]
 
     def rows(self):
         plain = self.reads(n=self.n)
@@ -104,8 +109,10 @@ class Shop(Workload):
             "page: for you and five tastes": self.pages(
                 lambda: [{"kind": "for-you"}, {"kind": "tastes", "count": 5}]
             ),
-            "page: for you, buy again, popular, three tastes": self.pages(self.home_shelves),
             "page: one shelf of each of the six kinds": self.pages(self.all_kinds),
+            "those six kinds, a request each": [
+                each for _ in range(REQUESTS // 6) for each in self.one_by_one()
+            ],
         }
 
 

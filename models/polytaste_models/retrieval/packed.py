@@ -12,6 +12,8 @@ from polytaste_models.ranking.boost import boosted
 from polytaste_models.retrieval.candidates import CandidateLists
 
 AS_RETRIEVED = np.empty(0, np.float32)
+_SAMPLE = 64
+"""So many chances tell their median well enough."""
 
 
 class Boosts(NamedTuple):
@@ -62,7 +64,7 @@ class Packed(NamedTuple):
 @kernel
 def _boosted(items: Indices, scores: Floats, base: int, factors: Floats, most: float) -> tuple[Floats, float]:
     """No outsider scores above the last of R or, for a ranker, whose `base` is -1, a middling candidate."""
-    chances, best, ranked = scores.copy(), 0.0, np.empty(len(scores), np.int32)
+    chances, best = scores.copy(), 0.0
     for score in scores:
         best = max(best, score)
     best = best if best > 0 else 1.0
@@ -70,8 +72,12 @@ def _boosted(items: Indices, scores: Floats, base: int, factors: Floats, most: f
         chances[position] = boosted(scores[position], best, factors[np.uint32(items[position])])
     if not len(scores) or not base:
         return chances, 0.0
-    last = base - 1 if base > 0 else ranked[best_of_few(scores, (len(scores) + 1) // 2, ranked) - 1]
-    return chances, float(boosted(scores[last], best, most))
+    if base > 0:
+        return chances, float(boosted(scores[base - 1], best, most))
+    sample = scores[:: len(scores) // _SAMPLE + 1].copy()
+    ranked = np.empty(len(sample), np.int32)
+    middle = ranked[best_of_few(sample, (len(sample) + 1) // 2, ranked) - 1]
+    return chances, float(boosted(sample[middle], best, most))
 
 
 @kernel
