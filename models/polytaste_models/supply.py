@@ -73,14 +73,14 @@ class Supply(Fresh):
         reranker: Reranker,
         boosts: Boosts | None,
     ) -> Packed | None:
-        items, depth = lists.retrieved(row)[0], self.model.config.retrieval.candidates
-        deep = len(items) - self._count_blocked(items, blocked) >= max(_needed(query, reranker), 1)
+        depth, lost = self.model.config.retrieval.candidates, self._count_lost(lists, row, blocked)
+        deep = lists.base.item(row) - lost >= max(_needed(query, reranker), 1)
         if not deep:
             # Only a ranker, or a sub-profile, can vouch for the candidates beyond R.
             found = lists.items.row(row)[0]
             if (
                 not (lists.inputs or query.taste)
-                or len(found) - self._count_blocked(found, blocked) < query.n
+                or len(found) - np.count_nonzero(blocked.take(found)) < query.n
             ):
                 return None
         packed = self.ranked(lists, row, query, blocked, depth)
@@ -161,12 +161,13 @@ class Supply(Fresh):
             return lists
         items, scores = lists.retrieved(row)
         # A sequence model ranks all that was retrieved, and a newcomer keeps its place there.
-        place = self._count_blocked(items, blocked) + max(query.n if lists.inputs else needed, 1)
+        place = self._count_lost(lists, row, blocked) + max(query.n if lists.inputs else needed, 1)
         return None if self._outranked(items, scores, place, self.histories.items(profile.user), 0) else lists
 
-    def _count_blocked(self, items: Indices, blocked: Mask) -> int:
+    def _count_lost(self, lists: CandidateLists, row: int, blocked: Mask) -> int:
+        """How many of R are blocked."""
         nothing = blocked is self.catalogue.hidden.values and not len(self.catalogue.hidden_items)
-        return 0 if nothing else int(np.count_nonzero(blocked.take(items)))
+        return 0 if nothing else int(np.count_nonzero(blocked.take(lists.retrieved(row)[0])))
 
     def _cached(self, profile: Profile, reranker: Reranker, trending: Floats | None) -> Cached:
         cached = profile.cached

@@ -90,6 +90,8 @@ def make_rules(asked: Asked, user_id: str | None, profile: Profile | None, shown
     """`shown` items came on earlier pages, and pins count them."""
     view, options, steering = asked
     user, catalogue = None if user_id is None else view.people.get(user_id), view.pipeline.catalogue
+    if steering is None and not (user and user.interests):
+        return None
     interests: Sequence[str] = options.interests
     if user and user.interests and not interests and profile and _takes_interests(asked, profile):
         interests = user.interests

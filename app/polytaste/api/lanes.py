@@ -65,8 +65,10 @@ def leave_the_event_loop() -> None:
 async def run_in(lane: Lane | None, work: Callable[[], R]) -> R:
     """Without a lane, on the event loop unless it proves `TooSlow`."""
     if lane is None:
-        with suppress(TooSlow):
+        try:
             return work()
+        except TooSlow:
+            pass
     return await (lane or BRIEF).run(work)
 
 

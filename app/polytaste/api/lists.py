@@ -72,7 +72,7 @@ def _trends(view: View, at: float | None) -> Trends | None:
 
 def page(asked: Asked, profile: Profile, user_id: str | None, adapt: Adapt = None) -> Json:
     """One page of a list."""
-    cursor = getattr(asked.options, "cursor", None)
+    cursor = asked.options.__dict__.get("cursor")
     shown = cursors.decode(cursor) if cursor else b""
     query = make_query(asked, shown)
     if rules := make_rules(asked, user_id, profile, len(shown) // cursors.ITEM_BYTES):

@@ -8,7 +8,15 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringC
 
 from polytaste.api.schemas import limits
 from polytaste.api.schemas.fields import Input, Lambda
-from polytaste.api.schemas.rules import RuleOptions, RulesInJson, Words, as_in, one_or_more, repeats
+from polytaste.api.schemas.rules import (
+    NONE_GIVEN,
+    RuleOptions,
+    RulesInJson,
+    Words,
+    as_in,
+    one_or_more,
+    repeats,
+)
 from polytaste.store.limits import MAX_ID_LENGTH, MAX_INTERESTS, NAME_PATTERN, NO_CONTROL_CHARACTERS
 from polytaste.store.records import (
     Categories,
@@ -67,7 +75,7 @@ def example(**fields: Any) -> ConfigDict:
 
 
 def many(description: str) -> Any:
-    return Field(default_factory=list, max_length=limits.MAX_FILTER_VALUES, description=description)
+    return Field(default=NONE_GIVEN, max_length=limits.MAX_FILTER_VALUES, description=description)
 
 
 class ModelChoice(Input):
