@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
@@ -27,6 +28,8 @@ _CANDIDATES_PER_PLACE = 2
 """A re-ranker needs a choice, so it gets at least this many candidates for each place in the list."""
 _MOST_BLOCKED = 0.7
 """With a larger share of the catalogue filtered out, too few of a hundred candidates are left."""
+_KEPT_VERDICTS = 20_000
+"""For the users who are active at once, in 3 MB. Finding one out takes a tenth of a list's time."""
 _SOME_LIKES = np.ones(1, np.int32)
 """Such scores are more than popularity."""
 
@@ -83,18 +86,23 @@ class Supply(Fresh):
                 or len(found) - np.count_nonzero(blocked.take(found)) < query.n
             ):
                 return None
-        packed = self.ranked(lists, row, query, blocked, depth)
+        packed = (self.ranked if query.ranked is None else self._ranked_once)(
+            lists, row, query, blocked, depth
+        )
+        if deep and query.rules is None:
+            return packed
         # With caps, `is_enough` will be asked again.
         if boosts or not deep or (len(packed.chances) and query.rules and query.rules.caps):
             packed = packed.boosted(boosts, depth)
         return packed if (deep and not boosts) or is_enough(packed, query, reranker) else None
 
-    def ranked(self, lists: CandidateLists, row: int, query: Query, blocked: Mask, depth: int) -> Packed:
-        if query.ranked is None:
-            return Fresh.ranked(self, lists, row, query, blocked, depth)
+    def _ranked_once(
+        self, lists: CandidateLists, row: int, query: Query, blocked: Mask, depth: int
+    ) -> Packed:
+        assert query.ranked is not None
         key = id(lists), row, depth, query.at
         if (packed := query.ranked.get(key)) is None:
-            packed = query.ranked[key] = Fresh.ranked(self, lists, row, query, blocked, depth)
+            packed = query.ranked[key] = self.ranked(lists, row, query, blocked, depth)
         return Packed(lists, row, blocked, packed.chances, packed.depth)
 
     def candidates(self, profile: Profile, query: Query, blocked: Mask, reranker: Reranker) -> Candidates:
@@ -159,10 +167,20 @@ class Supply(Fresh):
         lists = self.model.precomputed.lists
         if not len(self.catalogue.newcomers.values):
             return lists
-        items, scores = lists.retrieved(row)
         # A sequence model ranks all that was retrieved, and a newcomer keeps its place there.
         place = self._count_lost(lists, row, blocked) + max(query.n if lists.inputs else needed, 1)
-        return None if self._outranked(items, scores, place, self.histories.items(profile.user), 0) else lists
+        verdicts, key = self._verdicts, (row, place)
+        if (beaten := verdicts.get(key)) is None:
+            if len(verdicts) >= _KEPT_VERDICTS:
+                verdicts.clear()
+            unlisted = self.histories.items(profile.user)
+            beaten = verdicts[key] = self._outranked(*lists.retrieved(row), place, unlisted, 0)
+        return None if beaten else lists
+
+    @cached_property
+    def _verdicts(self) -> dict[tuple[int, int], bool]:
+        """Whether a newcomer might outrank this place of this precomputed row."""
+        return {}
 
     def _count_lost(self, lists: CandidateLists, row: int, blocked: Mask) -> int:
         """How many of R are blocked."""
