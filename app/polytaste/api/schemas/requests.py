@@ -9,7 +9,6 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringC
 from polytaste.api.schemas import limits
 from polytaste.api.schemas.fields import Input, Lambda
 from polytaste.api.schemas.rules import (
-    NONE_GIVEN,
     RuleOptions,
     RulesInJson,
     Words,
@@ -75,7 +74,7 @@ def example(**fields: Any) -> ConfigDict:
 
 
 def many(description: str) -> Any:
-    return Field(default=NONE_GIVEN, max_length=limits.MAX_FILTER_VALUES, description=description)
+    return Field(default_factory=list, max_length=limits.MAX_FILTER_VALUES, description=description)
 
 
 class ModelChoice(Input):

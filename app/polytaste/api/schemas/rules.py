@@ -14,8 +14,6 @@ from polytaste.store.limits import (
 )
 
 _LONGEST_NUMBER = 6
-NONE_GIVEN = ()
-"""The default of a list. pydantic would make or copy an empty list for every request."""
 
 
 def numbered(text: str, sign: str) -> tuple[str, int]:
@@ -48,7 +46,7 @@ ScenarioName = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 
 
 def repeats(most: int, description: str, example: str) -> Any:
-    return Field(default=NONE_GIVEN, max_length=most, description=description, examples=[[example]])
+    return Field(default_factory=list, max_length=most, description=description, examples=[[example]])
 
 
 class RuleOptions(Input):
@@ -80,7 +78,7 @@ def one_or_more(kind: Any, most: int) -> BeforeValidator:
 
 
 def as_in(model: type[Input], name: str) -> Any:
-    return Field(default=NONE_GIVEN, description=model.model_fields[name].description)
+    return Field(default_factory=list, description=model.model_fields[name].description)
 
 
 class RulesInJson(RuleOptions):
