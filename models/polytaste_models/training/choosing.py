@@ -54,8 +54,8 @@ def best(points: list[Point], settings: Diversity, by_categories: bool) -> Point
     aims = {"families": _FAMILIES_LEFT} | ({"look_alikes": _LOOK_ALIKES_LEFT} if by_categories else {})
     most = {name: left * plain.scores[name] for name, left in aims.items() if plain.scores[name] >= _RARE}
     varied = next((point for point in own if all(point.scores[name] <= most[name] for name in most)), chosen)
-    # A few hundred users cannot tell a cost of 2% from one of 4%, and should not veto variety by chance.
-    affordable = settings.allowance and _cost(varied, plain, -1) <= settings.allowance
+    # A few hundred users cannot tell a cost of 2% from one of 4%, so only a clear cost vetoes the aims.
+    affordable = settings.allowance and _cost(varied, plain, -2) <= settings.allowance
     return varied if varied.lam > chosen.lam and affordable else chosen
 
 
