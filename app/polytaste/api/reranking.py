@@ -35,13 +35,14 @@ def for_user(service: Service, body: RerankBody, user_id: str) -> Json:
         return query._replace(only=positions[positions >= 0])
 
     answer = lists.page(asked, profile, user_id, among_them)
-    items, rules = answer["items"], make_rules(asked, user_id, None) or Rules()
+    items = answer["items"]
     if len(items) < n and options.seen is None:
+        setting = _setting(asked, user_id)
         listed = {item["item_id"] for item in items}
         shown = np.array([each.item_id in listed for each in body.candidates])
-        tally = Tally(evaluator_of(catalogue).room(Setting(catalogue, rules, None, None)), positions)
+        tally = Tally(evaluator_of(catalogue).room(setting), positions)
         tally.admit(np.flatnonzero(shown).astype(np.int32), n)
-        left = np.flatnonzero(~shown & ~_blocked(asked, rules, positions)).astype(np.int32)
+        left = np.flatnonzero(~shown & ~_blocked(setting, positions)).astype(np.int32)
         items += _items(asked, body.candidates, positions, tally.admit(left, n - len(items)).tolist())
     return {"algorithm": answer["algorithm"], "lambda": answer["lambda"], "items": items}
 
@@ -61,12 +62,13 @@ def by_scores(service: Service, body: RerankBody) -> Json:
     asked = Asked(service.serving.model(options.model).view, options, steering) if wanted else None
     candidates, size, tastes = body.candidates, len(body.candidates), body.tastes
     scores, positions = np.array([each.score for each in candidates], np.float64), np.full(size, -1, np.int32)
-    blocked, rules, catalogue = np.zeros(size, np.bool_), Rules(), None
+    blocked, caps, catalogue = np.zeros(size, np.bool_), NO_CAPS, None
     if asked:
-        view, rules = asked.view, make_rules(asked, body.user_id, None) or rules
-        catalogue = view.pipeline.catalogue
+        view, setting = asked.view, _setting(asked, body.user_id)
+        catalogue = setting.catalogue
         positions = catalogue.ids.positions(each.item_id for each in candidates)
-        blocked, scores = _blocked(asked, rules, positions), _boosted(asked, rules, positions, scores)
+        blocked, scores = _blocked(setting, positions), _boosted(setting, positions, scores)
+        caps = evaluator_of(catalogue).room(setting)
         if tastes is None and body.user_id:
             tastes = {
                 each.name: float(each.weight) for each in view.pipeline.tastes(view.profile(body.user_id))
@@ -76,10 +78,7 @@ def by_scores(service: Service, body: RerankBody) -> Json:
     ]
     vectors = [_moved(each.vector) for each in candidates if each.vector]
     places = {each.item_id: place for place, each in enumerate(candidates)}
-    tally = Tally(
-        NO_CAPS if catalogue is None else evaluator_of(catalogue).room(Setting(catalogue, rules, None, None)),
-        positions,
-    )
+    tally = Tally(caps, positions)
     pinned = (numbered(each, "@") for each in options.pin)
     pins = Pins.of(
         [(places[item], place) for item, place in pinned if item in places], blocked, options.n, tally
@@ -125,21 +124,25 @@ def _as_options(body: RerankBody) -> ListOptions:
     return ListOptions.model_construct(set(given), **given)
 
 
-def _blocked(asked: Asked, rules: Rules, positions: Indices) -> Mask:
+def _setting(asked: Asked, user_id: str | None) -> Setting:
+    rules = make_rules(asked, user_id, None) or Rules()
+    return Setting(asked.view.pipeline.catalogue, rules, None, asked.options.at)
+
+
+def _blocked(setting: Setting, positions: Indices) -> Mask:
     """An item that was never written can be listed here, unless there is a filter for it to meet."""
-    catalogue, known = asked.view.pipeline.catalogue, positions >= 0
-    blocked = evaluator_of(catalogue).blocked(Setting(catalogue, rules, None, asked.options.at))[positions]
-    if rules.filters:
+    catalogue, known = setting.catalogue, positions >= 0
+    blocked = evaluator_of(catalogue).blocked(setting)[positions]
+    if setting.rules.filters:
         return blocked | ~known
     for place in np.flatnonzero(blocked & known).tolist():
         blocked[place] = not catalogue.only_named(positions.item(place))
     return blocked & known
 
 
-def _boosted(asked: Asked, rules: Rules, positions: Indices, scores: Doubles) -> Doubles:
+def _boosted(setting: Setting, positions: Indices, scores: Doubles) -> Doubles:
     """Where a score is negative the scale is unknown, and ranks are boosted."""
-    catalogue = asked.view.pipeline.catalogue
-    boosts = evaluator_of(catalogue).boosts(Setting(catalogue, rules, None, asked.options.at))
+    boosts = evaluator_of(setting.catalogue).boosts(setting)
     if boosts is None or not len(scores):
         return scores
     relevance = (

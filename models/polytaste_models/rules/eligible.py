@@ -1,10 +1,10 @@
 """The first stage: which items a list may hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from polytaste_models.arrays.rows import Indices, Mask, Rows
+from polytaste_models.arrays.rows import Mask, Rows
 from polytaste_models.catalogue.catalogue import Catalogue
 from polytaste_models.data.meaning import History
 from polytaste_models.names import Seen
@@ -21,24 +21,15 @@ def blocked_items(
     blocked = given = catalogue.hidden.values if filtered is None else filtered
     if query.categories:
         blocked = blocked | catalogue.outside(query.categories)
-    for only in () if query.taste is None and query.only is None else _only(catalogue, query):
-        blocked, among = np.ones(len(blocked), np.bool_), blocked.take(only)
-        blocked[only] = among
+    if query.taste is not None:
+        blocked = blocked | catalogue.outside([query.taste])
+    if query.only is not None:
+        blocked, among = np.ones(len(blocked), np.bool_), blocked.take(query.only)
+        blocked[query.only] = among
     if len(query.exclude) or anchors:
         blocked = blocked.copy() if blocked is given else blocked
         blocked[[*query.exclude, *anchors]] = True
     return blocked
-
-
-def _only(catalogue: Catalogue, query: Query) -> Iterator[Indices]:
-    if query.only is not None:
-        yield query.only
-    if query.taste is not None:
-        labels = catalogue.labels
-        found = map(labels.names.position, catalogue.stored_names(query.taste))
-        yield np.concatenate(
-            [labels.members.indices[:0], *(labels.members.row(at)[0] for at in found if at is not None)]
-        )
 
 
 def barred_items(history: History, seen: Seen) -> Rows:

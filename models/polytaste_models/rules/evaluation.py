@@ -85,13 +85,13 @@ class Evaluator:
         read = [
             catalogue.categories if name == "categories" else _source(catalogue, name) for name, _ in caps
         ]
-        slot = self._slot(tuple(caps))
-        if (entry := slot.entry) is None or entry[0] != read:
+
+        def group() -> Room:
             if len(catalogue) > _QUICK_GROUPS:
                 rules.before_slow_work()
-            entry = slot.entry = read, room_of(catalogue, caps)
-        room: Room = entry[1]
-        return room
+            return room_of(catalogue, caps)
+
+        return self._remembered(tuple(caps), read, group)
 
     def _kept(
         self,
@@ -114,14 +114,23 @@ class Evaluator:
                     key.append(
                         found and (found.sort, found.word if found.words is not None else repr(found.cells))
                     )
-        slot = self._slot(tuple(key))
-        if (entry := slot.entry) is None or entry[0] != read:
+
+        def evaluate() -> R:
             if len(setting.catalogue) * sum(each.operations for each in expressions) > _QUICK_CELLS:
                 setting.rules.before_slow_work()
             operations = Operations(self._scanner, setting.rules.before_slow_work)
             with np.errstate(all="ignore"):
-                results = [_located(each, _run, each.root, each, setting, operations) for each in expressions]
-                entry = slot.entry = read, finish(results)
+                return finish(
+                    [_located(each, _run, each.root, each, setting, operations) for each in expressions]
+                )
+
+        return self._remembered(tuple(key), read, evaluate)
+
+    def _remembered(self, key: Hashable, read: list[Any], work: Callable[[], R]) -> R:
+        """The last result for this key, unless what it `read` has changed."""
+        slot = self._slot(key)
+        if (entry := slot.entry) is None or entry[0] != read:
+            entry = slot.entry = read, work()
         result: R = entry[1]
         return result
 
